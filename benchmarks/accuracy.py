@@ -13,7 +13,7 @@ import numpy as np
 
 import lamella
 from benchmarks import laboratory
-from benchmarks.cases import Rig, Scores
+from benchmarks.cases import AccuracyRig, Scores
 from benchmarks.figure import Figure, at_least, at_most
 from benchmarks.recipe import Recipe
 from benchmarks.speed.commands import run
@@ -67,13 +67,13 @@ def measure() -> list[Figure]:
 
 
 def _healthy_month(recipe: Recipe) -> Scores:
-    with Rig(SEEDS[0], recipe=recipe, weather_seed=1) as rig:
+    with AccuracyRig(SEEDS[0], recipe=recipe, weather_seed=1) as rig:
         rig.healthy(days=30)
     return rig.scores
 
 
 def _damaged(quarter: int, recipe: Recipe) -> Scores:
-    with Rig(SEEDS[quarter], quarter, len(SEEDS), recipe) as rig:
+    with AccuracyRig(SEEDS[quarter], quarter, len(SEEDS), recipe) as rig:
         for case in (rig.one_window, rig.one_hour, rig.six_hours, rig.sizes, rig.pairs, rig.conflicts):
             case()
         for case in (rig.snow, rig.soft_supports, rig.temperatures, rig.sensor_faults, rig.disturbances):
@@ -82,7 +82,7 @@ def _damaged(quarter: int, recipe: Recipe) -> Scores:
 
 
 def _noisy(noise_ug_rthz: float, half: int) -> Scores:
-    with Rig(SEEDS[half], half, 2, noise_ug_rthz=noise_ug_rthz) as rig:
+    with AccuracyRig(SEEDS[half], half, 2, noise_ug_rthz=noise_ug_rthz) as rig:
         for case in (rig.one_window, rig.half_lost, rig.one_hour):
             case()
         rig.healthy(days=1)

@@ -15,13 +15,13 @@ from fusion_center.diagnosis.monitor import Monitor
 from lamella.cli.output import print_table
 from lamella.workflows.simulate import simulate
 from lamella.workflows.trials import commissioned_example
-from shared import topics
 from shared.arrays import Floats
-from shared.bundle import Bundle
-from shared.decision import Decision
 from shared.errors import InputError
-from shared.link import Broker, Link
-from shared.messages import Ack, Delivery, decode, encode
+from shared.model.bundle import Bundle
+from shared.protocol import topics
+from shared.protocol.decision import Decision
+from shared.protocol.link import Broker, Link
+from shared.protocol.messages import Ack, Delivery, decode, encode
 from simulator.scenario import Scenario
 
 SEED = 7

@@ -12,8 +12,8 @@ from fusion_center.diagnosis.monitor import Monitor
 from lamella.workflows.evaluate import ALARMS, Trial
 from lamella.workflows.trials import Trials, commissioned
 from shared.arrays import Floats
-from shared.decision import Decision
-from shared.verdict import Assessment
+from shared.protocol.decision import Decision
+from shared.protocol.verdict import Assessment
 from simulator import faults
 from simulator.dome import dome
 from simulator.scenario import FIELD, MEAN_C, Scenario
@@ -23,7 +23,7 @@ SNOW = 20 / 200  # kg/m², over the dead load
 RECIPE_HOURS = 120  # of the healthy month that the paper's recipe votes on: it is slow
 
 
-class Rig:
+class AccuracyRig:
     """Takes every `parts`th member, from number `part` of a fixed shuffle."""
 
     def __init__(

@@ -12,13 +12,13 @@ from statistics import median
 import psutil
 
 from benchmarks.figure import Figure, at_least, at_most
-from benchmarks.rig import DAY_S, Rig, field_bundle, resident_mb, rig, simulate, wait_for
+from benchmarks.rig import DAY_S, DeliveryRig, field_bundle, resident_mb, rig, simulate, wait_for
 from deploy.broker import find_mosquitto
 from deploy.processes import Child
-from edge_node.conditioning import Conditioner
-from edge_node.outbox import SEGMENT_DECISIONS, SUFFIX, Outbox
-from edge_node.pipeline import Pipeline
+from edge_node.delivery.outbox import SEGMENT_DECISIONS, SUFFIX, Outbox
+from edge_node.scoring.pipeline import Pipeline
 from edge_node.sources.replay import END
+from edge_node.windowing.conditioning import Conditioner
 from shared.recordings import open_recording
 
 DECISIONS, FAULTS = 10_000, 50
@@ -30,7 +30,7 @@ Fault = tuple[Callable[[], object], Callable[[], object]]  # strike, and mend
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DeliveryResult:
     decisions: int
     faults: int
     lost: int
@@ -63,7 +63,9 @@ def measure() -> list[Figure]:
     return figures
 
 
-def ordeal(system: Rig, recordings: Mapping[str, Path], file_windows: int, rounds: int, seed: int) -> Outcome:
+def ordeal(
+    system: DeliveryRig, recordings: Mapping[str, Path], file_windows: int, rounds: int, seed: int
+) -> DeliveryResult:
     """In each round the gateways get more to play, and faults strike together as it starts to arrive."""
     rng, proxy = random.Random(seed), system.proxy
     feeds = {name: system.folder / f"{name}-feed" for name in recordings}
@@ -98,10 +100,10 @@ def ordeal(system: Rig, recordings: Mapping[str, Path], file_windows: int, round
     made = {(name, window) for name in recordings for window in range(rounds * file_windows)}
     windows = system.windows()
     lost = len(made.difference(windows))
-    return Outcome(len(made), rounds * AT_ONCE, lost, twice=len(windows) - (len(made) - lost))
+    return DeliveryResult(len(made), rounds * AT_ONCE, lost, twice=len(windows) - (len(made) - lost))
 
 
-def drain(system: Rig, recordings: Mapping[str, Path], days: float) -> float:
+def drain(system: DeliveryRig, recordings: Mapping[str, Path], days: float) -> float:
     """Seconds from starting gateways whose outboxes hold this many days until the hub has stored it all."""
     bundle, site = system.bundle, system.bundle.site
     window_s = site.sampling.window_s
@@ -124,7 +126,7 @@ def drain(system: Rig, recordings: Mapping[str, Path], days: float) -> float:
     return time.perf_counter() - start_s
 
 
-def month(system: Rig, recordings: Mapping[str, Path], days: int = 30) -> list[Figure]:
+def month(system: DeliveryRig, recordings: Mapping[str, Path], days: int = 30) -> list[Figure]:
     """The gateway with the most channels plays this many days, with the hub away for ten of them."""
     site = system.bundle.site
     name = max(recordings, key=lambda name: len(site.channels(name)))

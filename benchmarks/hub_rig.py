@@ -20,11 +20,11 @@ from deploy.broker import Mosquitto
 from deploy.processes import LOOPBACK, Child, free_port, python
 from fusion_center.store import Store
 from lamella.workflows.offline import Offline
-from shared import topics
-from shared.bundle import Bundle
-from shared.decision import Decision
-from shared.link import Broker, Link
-from shared.messages import Ack, Delivery, Status, decode, encode
+from shared.model.bundle import Bundle
+from shared.protocol import topics
+from shared.protocol.decision import Decision
+from shared.protocol.link import Broker, Link
+from shared.protocol.messages import Ack, Delivery, Status, decode, encode
 from simulator.scenario import HEALTHY, Scenario
 from simulator.simulation import Simulation
 
@@ -58,7 +58,7 @@ def packet(topic: str, payload: bytes) -> bytes:
     return bytes([0x30, *(digit | 0x80 for digit in length[:-1]), length[-1]]) + body
 
 
-class Rig:
+class HubRig:
     """Every structure has the same trained model under a name of its own."""
 
     def __init__(self, bundle: Bundle, structures: int, folder: Path, broker: Mosquitto) -> None:
@@ -123,7 +123,7 @@ class Rig:
 
 
 @contextmanager
-def running(bundle: Bundle, structures: int) -> Iterator[Rig]:
+def running(bundle: Bundle, structures: int) -> Iterator[HubRig]:
     """Once the hub has assessed every structure, which it does with nothing heard yet."""
     with ExitStack() as stack:
         folder, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
@@ -131,7 +131,7 @@ def running(bundle: Bundle, structures: int) -> Iterator[Rig]:
             f"listener {port} {LOOPBACK}\nallow_anonymous true\nset_tcp_nodelay true\nmax_queued_messages 0\n"
         )
         broker = stack.enter_context(Mosquitto(folder / "broker", port, settings))
-        rig, assessed = Rig(bundle, structures, folder, broker), set[str]()
+        rig, assessed = HubRig(bundle, structures, folder, broker), set[str]()
         stack.enter_context(rig.sender)
         stack.enter_context(
             Link(Broker(url=broker.url), "gateways", [topics.down("+", "+", "ack")], rig.hear)

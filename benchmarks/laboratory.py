@@ -11,6 +11,7 @@ from benchmarks.figure import Figure, at_least, at_most
 from benchmarks.recipe import Recipe, features
 from lamella.cli.output import note
 from shared.arrays import Floats
+from shared.recordings import open_with
 from shared.tables import read_manifest
 
 DATA = Path(os.environ.get("LAMELLA_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -28,7 +29,7 @@ def measure() -> list[Figure]:
             return lamella.evaluate_recordings(model, folder / "test.csv")
 
     def read(file: Path) -> Floats:
-        return features(np.vstack([block.samples for block in options.open(file).blocks()]).T[:, None])
+        return features(np.vstack([block.samples for block in open_with(options, file).blocks()]).T[:, None])
 
     files, labels = zip(*read_manifest(folder / "train.csv"), strict=True)
     recipe = Recipe(np.array([read(file) for file in files]), labels)

@@ -4,7 +4,7 @@ import numpy as np
 import openseespy.opensees as ops
 from scipy import fft
 
-from simulator.response import anti_alias, response
+from shared.frame.response import anti_alias, response
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
 

@@ -9,8 +9,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from shared.arrays import Floats
-from shared.features import packet_energies
-from shared.signals import Block
+from shared.signals.blocks import Block
+from shared.signals.features import packet_energies
 from shared.site import Site
 from simulator.scenario import Conditions, Scenario
 from simulator.simulation import Simulation

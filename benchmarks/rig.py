@@ -10,12 +10,12 @@ import psutil
 from sqlalchemy import Executable, create_engine, func, select
 
 from benchmarks.proxy import Proxy
-from deploy.broker import EmbeddedBroker, Mosquitto, find_mosquitto
+from deploy.broker import BrokerProcess, EmbeddedBroker, Mosquitto, find_mosquitto
 from deploy.processes import Child, free_port, python
 from fusion_center.store import Store
 from fusion_center.store.schema import decisions
 from lamella.workflows.trials import commissioned_example
-from shared.bundle import Bundle
+from shared.model.bundle import Bundle
 from shared.recordings import write_recording
 from simulator.simulation import Simulation
 
@@ -50,12 +50,10 @@ def resident_mb(child: Child) -> float:
     return float(psutil.Process(child.pid).memory_info().rss / 1e6)
 
 
-class Rig:
+class DeliveryRig:
     """Gateways reach the broker through `proxy`."""
 
-    def __init__(
-        self, folder: Path, bundle: Bundle, broker: Mosquitto | EmbeddedBroker, proxy: Proxy
-    ) -> None:
+    def __init__(self, folder: Path, bundle: Bundle, broker: BrokerProcess, proxy: Proxy) -> None:
         self.folder, self.bundle, self.broker, self.proxy = folder, bundle, broker, proxy
         store = folder / "hub.db"
         with Store(store, create=True):
@@ -118,13 +116,13 @@ class Rig:
 
 
 @contextmanager
-def rig(folder: Path, bundle: Bundle, embedded: bool | None = None) -> Iterator[Rig]:
+def rig(folder: Path, bundle: Bundle, embedded: bool | None = None) -> Iterator[DeliveryRig]:
     """On the embedded broker, on Mosquitto, or by default on Mosquitto if it is installed."""
     folder.mkdir(parents=True)
     embedded = not find_mosquitto() if embedded is None else embedded
     broker = EmbeddedBroker(log=folder / "broker.log") if embedded else Mosquitto(folder)
     with broker, Proxy(broker.port) as proxy:
-        system = Rig(folder, bundle, broker, proxy)
+        system = DeliveryRig(folder, bundle, broker, proxy)
         try:
             yield system
         finally:

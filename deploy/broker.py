@@ -16,7 +16,7 @@ from deploy.processes import LOOPBACK, Child, free_port, python
 from shared.errors import InputError
 
 
-class Broker(Child):
+class BrokerProcess(Child):
     """A broker's process. `start` returns once it listens; after `kill` it starts on the same port."""
 
     host = LOOPBACK
@@ -36,7 +36,7 @@ class Broker(Child):
         self.wait_for_port(self.port)
 
 
-class EmbeddedBroker(Broker):
+class EmbeddedBroker(BrokerProcess):
     """amqtt, which comes with the hub's install."""
 
     def __init__(self, port: int | None = None, log: Path | None = None) -> None:
@@ -44,7 +44,7 @@ class EmbeddedBroker(Broker):
         super().__init__(python("deploy.broker", "--port", port), port, log)
 
 
-class Mosquitto(Broker):
+class Mosquitto(BrokerProcess):
     """The machine's Mosquitto, run in `folder`, where its settings and log are written.
 
     `settings`, if given, replace the anonymous listener, and must listen on `port`.

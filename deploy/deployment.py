@@ -18,9 +18,9 @@ from deploy.plan import BROKER, HUB, Plan, reader_name
 from deploy.processes import LOOPBACK
 from deploy.templates import HUB_TEMPLATE, quoted, sources_template
 from deploy.wheel import own_wheel
-from shared.bundle import MANIFEST, Bundle
 from shared.errors import InputError
-from shared.settings_files import read_settings
+from shared.model.bundle import MANIFEST, Bundle
+from shared.service.settings_files import read_settings
 
 PLAN = "deployment.json"
 OWNERS_CHOICE = {"version", "store"}  # settings that the owner's file may take over

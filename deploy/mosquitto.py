@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from deploy.plan import HUB, Plan, reader_name
 from deploy.processes import LOOPBACK
-from shared import topics
-from shared.link import is_loopback
+from shared.protocol import topics
+from shared.protocol.link import is_loopback
 
 MAX_PACKET_BYTES = 2**26 + 2**10  # the largest message, and its topic
 

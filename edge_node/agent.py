@@ -11,21 +11,21 @@ from pathlib import Path
 from time import time as wall_time
 
 from edge_node import clock
-from edge_node.evidence import Evidence
-from edge_node.heartbeat import Heartbeat
-from edge_node.models import Models, same_windows
-from edge_node.outbox import Outbox
+from edge_node.delivery.heartbeat import Heartbeat
+from edge_node.delivery.outbox import Outbox
+from edge_node.delivery.raw_windows import RawWindows
+from edge_node.delivery.uplink import Uplink
+from edge_node.scoring.models import Models, same_windows
 from edge_node.settings import GatewaySettings
 from edge_node.sources import Source
-from edge_node.uplink import Uplink
-from edge_node.windows import Windows, problems_of
-from shared import topics
-from shared.bundle import Bundle
-from shared.link import Link
-from shared.messages import MAX_PROBLEM, Ack, BadMessage, Command, RawWindow, Status, decode, encode
+from edge_node.windowing.stream import WindowStream, problems_of
+from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
-from shared.signals import Window
-from shared.watchdog import Watchdog
+from shared.protocol import topics
+from shared.protocol.link import Link
+from shared.protocol.messages import MAX_PROBLEM, Ack, BadMessage, Command, RawWindow, Status, decode, encode
+from shared.service.watchdog import Watchdog
+from shared.signals.blocks import Window
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +52,12 @@ class Agent:
         self._recording = recording and recording + bundle.version
         self._models = Models(bundle, name, folder / "models")
         self._site = self._models.bundle.site  # the one that windows are cut for
-        self._windows = Windows(sources, self._site, name)
+        self._windows = WindowStream(sources, self._site, name)
         self._limit = int(budgets.outbox_days * 86400 / self._site.sampling.window_s) + 1
         self.outbox = Outbox(folder / "outbox", self._limit)
-        self._evidence = Evidence(folder / "windows", budgets.recent_windows, int(budgets.evidence_mb * 1e6))
+        self._evidence = RawWindows(
+            folder / "windows", budgets.recent_windows, int(budgets.evidence_mb * 1e6)
+        )
         self._flag = folder / "commissioning"
         self._commissioning = self._flag.exists()
         self._to_skip = 0  # windows of a replay that were decided before a restart
@@ -140,7 +142,7 @@ class Agent:
             return
         if (site := self._models.bundle.site) is not self._site:
             if not same_windows(site, self._site):
-                self._windows, self._last = Windows(self._sources, site, self._name), None
+                self._windows, self._last = WindowStream(self._sources, site, self._name), None
             self._site = site
         for window, age_s in self._windows.read(wait_s):
             if not self._was_decided(window):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_node.sources import Source, read_all
-from shared.signals import Block
+from shared.signals.blocks import Block
 
 MAX_SAMPLES = 2**21  # of all channels together: a replay at full speed brings hours in seconds
 SEGMENT = 256

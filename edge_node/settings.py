@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from edge_node.sources import SourceSettings
-from shared.link import Broker, LocalPath
+from shared.protocol.link import Broker, LocalPath
 from shared.site import Part, Slug
 
 

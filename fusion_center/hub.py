@@ -10,21 +10,21 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from fusion_center import announce
 from fusion_center.alerts.notices import beat, deliver, targets
-from fusion_center.fleet import Fleet
-from fusion_center.inbox import Inbox, Letter
-from fusion_center.intake import Outgoing
+from fusion_center.intake.inbox import Inbox, Letter
+from fusion_center.intake.sorting import Outgoing
+from fusion_center.monitoring.bundles import ServedBundles
+from fusion_center.monitoring.fleet import Fleet
+from fusion_center.publishing import states
+from fusion_center.publishing.commands import command
 from fusion_center.settings import HubSettings
-from fusion_center.shelf import Shelf
 from fusion_center.store import Session, Store, StoreError
 from fusion_center.store.claims import Claims
 from fusion_center.store.workers import LEASE_S
-from fusion_center.wishes import command
-from shared import topics
-from shared.link import Broker, Link
-from shared.messages import Command
-from shared.watchdog import Watchdog
+from shared.protocol import topics
+from shared.protocol.link import Broker, Link
+from shared.protocol.messages import Command
+from shared.service.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +38,10 @@ FIRST_RETRY_S, LAST_RETRY_S = 0.25, 8.0
 class Hub:
     """It never acknowledges what it has not committed. On SQLite, run it within `claims.sole_use`."""
 
-    def __init__(self, settings: HubSettings, shelf: Shelf, store: Store, broker: Broker) -> None:
+    def __init__(self, settings: HubSettings, served: ServedBundles, store: Store, broker: Broker) -> None:
         host = socket.gethostname()
         self.name = settings.worker or (host if store.path else f"{host}-{os.getpid()}")
-        self._settings, self._shelf, self._store = settings, shelf, store
+        self._settings, self._served, self._store = settings, served, store
         self._targets = targets(settings.notices)
         self._claims, self._inbox = Claims(store), Inbox()
         self._new_link = threading.Event()
@@ -51,7 +51,7 @@ class Hub:
             [topics.up("+", "+", "+")] if store.path else [],
             self._inbox.put,
             self._new_link.set,
-            will=announce.presence(self.name, None)[:2],
+            will=states.presence(self.name, None)[:2],
             retained=False,  # a retained message is older than it says
         )
         self._expires_s = broker.certificate_expires_s()
@@ -66,7 +66,7 @@ class Hub:
     @property
     def problem(self) -> str | None:
         unlinked = None if self._link.connected else self._link.problem or "not yet connected to the broker"
-        return self._failure or unlinked or next(iter(self._shelf.problems.values()), None)
+        return self._failure or unlinked or next(iter(self._served.problems.values()), None)
 
     def run(self, stop: threading.Event) -> None:
         watchdog, done = Watchdog(), threading.Event()
@@ -82,7 +82,7 @@ class Hub:
                     self._turn(stop)
             finally:
                 done.set()
-                self._send([announce.presence(self.name, None)])
+                self._send([states.presence(self.name, None)])
                 with suppress(StoreError), self._claims.write() as db:
                     db.workers.beat(self.name, stopped=True)
                 self._claims.release()
@@ -96,7 +96,7 @@ class Hub:
                 log.error("%s; the gateways keep their decisions meanwhile", error)
             self._failure, self._owed = str(error), self._owed or any(_is_decision(each) for each in letters)
             self._forget()
-            self._send([announce.presence(self.name, self._store.clock(), self._failure)])
+            self._send([states.presence(self.name, self._store.clock(), self._failure)])
             stop.wait(self._retry_s)
             self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
             return
@@ -121,8 +121,8 @@ class Hub:
     def _chores(self) -> None:
         relinked = self._new_link.is_set()
         self._new_link.clear()
-        self._shelf.refresh()
-        mine = self._claims.balance(self._shelf.bundles)
+        self._served.refresh()
+        mine = self._claims.balance(self._served.bundles)
         steady_s, problem = time.monotonic(), self.problem
         self._chores_due_s = steady_s + CHORES_S
         beating = relinked or problem != self._told or steady_s > self._beat_s + BEAT_S
@@ -135,11 +135,11 @@ class Hub:
                 )
             if beating:
                 db.workers.beat(self.name, problem)
-            self._fleet.serve(db, {name: self._shelf.bundles[name] for name in mine}, steady_s)
+            self._fleet.serve(db, {name: self._served.bundles[name] for name in mine}, steady_s)
             outgoing = self._fleet.chores(db, steady_s)
         if beating:
             self._beat_s, self._told = steady_s, problem
-            outgoing.append(announce.presence(self.name, db.now_s, problem))
+            outgoing.append(states.presence(self.name, db.now_s, problem))
         gained = set() if self._failure else mine - self._mine
         self._listen_to(mine)
         if relinked:
@@ -149,7 +149,7 @@ class Hub:
         self._send(
             command(name, gateway, Command())
             for name in (mine if relinked else gained)
-            for gateway in self._fleet.watches[name].tracks
+            for gateway in self._fleet.structures[name].tracks
         )
 
     @contextmanager

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, ValidationInfo
 
 from fusion_center.web.settings import WebSettings
-from shared.link import Broker, LocalPath
+from shared.protocol.link import Broker, LocalPath
 from shared.site import Part, Slug
 
 DEFAULT_STORE = "lamella.db"

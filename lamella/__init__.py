@@ -25,7 +25,7 @@ _HOMES = {
     "lamella.workflows.train": ("train_recordings", "train_site"),
     "edge_node.settings": ("GatewaySettings",),
     "fusion_center.settings": ("HubSettings",),
-    "shared.bundle": ("Bundle",),
+    "shared.model.bundle": ("Bundle",),
     "shared.errors": ("InputError",),
     "shared.recordings": ("ReadOptions",),
     "shared.site_files": ("read_site",),

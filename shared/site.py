@@ -11,6 +11,7 @@ Name = Annotated[str, Field(min_length=1, max_length=190)]
 Axis = Literal["x", "y", "z"]  # z points up
 Freedom = Literal["x", "y", "z", "rx", "ry", "rz"]
 Indicator = Literal["deflection", "strain", "svm", "curvature"]
+GradingMethod = Literal["median", "fuzzy", "matter_element", "fnn"]
 
 
 class Part(BaseModel):
@@ -132,6 +133,10 @@ class Site(Part):
     sensors: tuple[Sensor, ...] = ()
     gateways: tuple[Gateway, ...] = ()
     watch: tuple[Name, ...] = ()  # the members that may be damaged; all of them if empty
+
+    @cached_property
+    def member_names(self) -> tuple[str, ...]:
+        return tuple(member.name for member in self.members)
 
     @cached_property
     def watched(self) -> tuple[Member, ...]:

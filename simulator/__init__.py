@@ -1,1 +1,1 @@
-"""A 3D frame, its response to ambient shaking, and the sensors on it."""
+"""The pretended world: a structure as it was really built, its weather, its loads and its sensors."""

@@ -5,8 +5,8 @@ from scipy import fft
 
 from shared.arrays import Floats
 from shared.errors import InputError
-from simulator.response import anti_alias, response
-from simulator.structure import Structure
+from shared.frame.response import anti_alias, response
+from shared.frame.structure import Structure
 
 BLOW = 30.0  # an impact's peak acceleration, over the ambient RMS
 

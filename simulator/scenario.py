@@ -1,14 +1,13 @@
 """The truth of a simulation: the weather it runs in, and what has happened to the structure."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from shared.arrays import Floats
 from shared.errors import InputError
-from simulator.frame import Frame
-from simulator.structure import Structure
+from shared.frame.assembly import Frame
+from shared.frame.snow import snow_cover
+from shared.frame.structure import Structure
 
 MEAN_C = 15.0
 STIFFENING_PER_C = -0.001  # natural frequencies fall 1% in 10 °C
@@ -60,16 +59,6 @@ class Scenario:
             raise InputError("a soft support needs a stiffness above zero, such as 0.1")
         mass = built.mass * (1 + self.snow * snow_cover(frame, self.snow_side_deg))
         return Structure(frame, stiffness, mass, self.soft)
-
-
-def snow_cover(frame: Frame, side_deg: float | None) -> Floats:
-    """The share of each joint's roof that lies under snow."""
-    if side_deg is None:
-        return np.ones(len(frame.joints))
-    bearing = math.radians(side_deg)
-    along = (frame.points_m - frame.points_m.mean(axis=0)) @ [math.cos(bearing), math.sin(bearing), 0]
-    cover: Floats = (1 + np.sign(along.round(6))) / 2
-    return cover
 
 
 HEALTHY = Scenario()

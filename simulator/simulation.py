@@ -8,14 +8,14 @@ from scipy import fft
 
 from shared.arrays import Floats
 from shared.errors import InputError
-from shared.signals import Block
+from shared.frame.assembly import Frame
+from shared.frame.response import anti_alias, response
+from shared.frame.structure import gauge_row
+from shared.signals.blocks import Block
 from shared.site import Site
 from shared.units import DAY_S, G_M_S2
 from simulator import events, faults
-from simulator.frame import Frame
-from simulator.response import anti_alias, response
 from simulator.scenario import FIELD, HEALTHY, MEAN_C, STIFFENING_PER_C, Conditions, Scenario, as_built
-from simulator.structure import gauge_row
 
 
 class Simulation:

@@ -6,8 +6,8 @@ import pytest
 
 from deploy.processes import Child, python
 from lamella.workflows.simulate import simulate
-from shared.bundle import Bundle
 from shared.errors import InputError
+from shared.model.bundle import Bundle
 from simulator.scenario import Scenario
 from tests.support.commands import lamella_json
 from tests.support.structures import SEED, tower

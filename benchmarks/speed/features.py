@@ -10,8 +10,8 @@ from benchmarks.figure import Figure, at_least, at_most
 from benchmarks.speed.timing import seconds
 from fusion_center.training.svm import linear_model
 from shared.arrays import Floats
-from shared.features import packet_energies
-from shared.runtime import OnnxModel
+from shared.model.runtime import OnnxModel
+from shared.signals.features import packet_energies
 
 LEVEL = 5
 CLASSES = 6

@@ -13,8 +13,8 @@ import psutil
 from benchmarks.figure import Figure, at_most
 from benchmarks.hub_rig import SEED, running
 from lamella.workflows.trials import commissioned_example
-from shared.bundle import Bundle
-from shared.messages import HEARTBEAT_S
+from shared.model.bundle import Bundle
+from shared.protocol.messages import HEARTBEAT_S
 
 STRUCTURES = 2500
 EARLIER = 18  # an hour of windows is sent beforehand; a monitor's arrays have their full size from the first

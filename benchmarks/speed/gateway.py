@@ -9,14 +9,14 @@ import numpy as np
 import psutil
 
 from benchmarks.figure import Figure, at_least, at_most
-from benchmarks.rig import DAY_S, Rig, field_bundle, resident_mb, rig, simulate, wait_for
+from benchmarks.rig import DAY_S, DeliveryRig, field_bundle, resident_mb, rig, simulate, wait_for
 from deploy.processes import Child
 from edge_node.agent import LISTED_WINDOWS
 from edge_node.sources.cpsens import HEADER
-from shared import topics
-from shared.bundle import Bundle
-from shared.link import Broker, Link
-from shared.messages import HEARTBEAT_S, Status, encode
+from shared.model.bundle import Bundle
+from shared.protocol import topics
+from shared.protocol.link import Broker, Link
+from shared.protocol.messages import HEARTBEAT_S, Status, encode
 
 CHANNELS, RATE_HZ = 9, 500.0
 WORK = f"Gateway, {CHANNELS} channels at {RATE_HZ:g} Hz"
@@ -43,7 +43,7 @@ def figures_for(bundle: Bundle) -> list[Figure]:
     return figures
 
 
-def flat_out(system: Rig, name: str) -> list[Figure]:
+def flat_out(system: DeliveryRig, name: str) -> list[Figure]:
     """From the process's start, with its imports, until the hub has acknowledged the last window."""
     recording = simulate(system.bundle, system.folder, FILE_WINDOWS, RATE_HZ)[name]
     gateway = system.gateway(name, {"kind": "replay", "files": [recording] * COPIES, "speed": 0})
@@ -64,7 +64,7 @@ def flat_out(system: Rig, name: str) -> list[Figure]:
     ]
 
 
-def live(system: Rig, name: str) -> list[Figure]:
+def live(system: DeliveryRig, name: str) -> list[Figure]:
     """Waiting for samples, and then taking a whole window of them in real time over MQTT."""
     gateway = system.gateway(name, system.live_source(name))
     gateway.start()
@@ -97,7 +97,7 @@ def live(system: Rig, name: str) -> list[Figure]:
     ]
 
 
-def bytes_sent(system: Rig, _: str) -> list[Figure]:
+def bytes_sent(system: DeliveryRig, _: str) -> list[Figure]:
     """Decisions are counted on the wire. Heartbeats go by the clock, so a day of the longest is added."""
     site, version = system.bundle.site, system.bundle.version
     for name, recording in simulate(system.bundle, system.folder, SENT_WINDOWS).items():

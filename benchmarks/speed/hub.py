@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from statistics import median
 
 from benchmarks.figure import Figure, at_least, at_most
-from benchmarks.hub_rig import SEED, Rig, running
+from benchmarks.hub_rig import SEED, HubRig, running
 from deploy.processes import Child, python
 from lamella.workflows.trials import commissioned_example
-from shared.bundle import Bundle
-from shared.link import Broker, Link
+from shared.model.bundle import Bundle
+from shared.protocol.link import Broker, Link
 
 STRUCTURES = 250
 WINDOWS = 16  # of each gateway, in a burst
 BURSTS = 3
 
 
-def burst(rig: Rig, number: int, backlog: bool) -> list[bytes]:
+def burst(rig: HubRig, number: int, backlog: bool) -> list[bytes]:
     """In a backlog each gateway's decisions come together, newest first, and are fused as one batch.
 
     Otherwise they come window by window, so that every window of every structure is graded by itself.
@@ -31,7 +31,7 @@ def burst(rig: Rig, number: int, backlog: bool) -> list[bytes]:
     return [rig.decision(name, gateway, seq, seq * rig.window_s, replay=True) for name, gateway, seq in order]
 
 
-def counting_s(rig: Rig, packets: Sequence[bytes]) -> float:
+def counting_s(rig: HubRig, packets: Sequence[bytes]) -> float:
     counted, data, times_s = threading.Semaphore(0), b"".join(packets), []
     with Link(Broker(url=rig.broker.url), "timer", ["counted"], lambda *_: counted.release()) as link:
         link.wait(30)

@@ -7,10 +7,10 @@ from pyoma2.functions import fdd
 
 from benchmarks.figure import Figure, at_least, at_most
 from shared.arrays import Floats
-from shared.curvature import Line, lines
-from shared.features import spectrum_of
-from shared.modes import find_modes
-from shared.summary import Summariser
+from shared.signals.curvature import Line, lines
+from shared.signals.features import spectrum_of
+from shared.signals.modes import find_modes
+from shared.signals.summary import Summariser
 from simulator.dome import dome
 from simulator.simulation import Simulation
 

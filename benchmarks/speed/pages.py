@@ -18,9 +18,9 @@ from fusion_center.web.server import serving
 from fusion_center.web.settings import WebSettings
 from lamella.workflows.offline import Offline
 from lamella.workflows.trials import commissioned_example
-from shared.bundle import Bundle
-from shared.messages import Delivery, Status, encode
-from shared.verdict import Assessment
+from shared.model.bundle import Bundle
+from shared.protocol.messages import Delivery, Status, encode
+from shared.protocol.verdict import Assessment
 from simulator.scenario import FIELD, Scenario
 from simulator.simulation import Simulation
 

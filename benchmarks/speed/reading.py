@@ -14,7 +14,7 @@ from benchmarks.figure import Figure, at_least, at_most
 from lamella.workflows.simulate import simulate
 from shared.arrays import Floats
 from shared.recordings import open_recording, write_recording
-from shared.signals import Block
+from shared.signals.blocks import Block
 from simulator.dome import dome
 
 CHANNELS = tuple(f"a{joint}.{axis}" for joint in range(3) for axis in "xyz")

@@ -8,9 +8,9 @@ from benchmarks import opensees
 from benchmarks.figure import Figure, at_least, at_most
 from benchmarks.speed.timing import seconds
 from shared.arrays import Floats
+from shared.frame.assembly import Frame
+from shared.frame.structure import Structure
 from simulator.dome import dome
-from simulator.frame import Frame
-from simulator.structure import Structure
 
 RATE_HZ = 200  # twenty steps in the shortest period: the coarsest at which Newmark's method is near right
 MODES = 64  # those that the simulator treats as dynamic

@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from edge_node.sources.channels import Channel
+from edge_node.sources.channels import MappedChannel
 from edge_node.sources.live import LiveSource, Stream, dated
-from edge_node.sources.source import Settings
+from edge_node.sources.source import AnySourceSettings
 from edge_node.sources.timing import SampleClock, steady_time
 from shared.arrays import Floats
 from shared.site import Axis, Part
@@ -32,10 +32,10 @@ RECHECK_S = 30.0
 
 class ChipSettings(Part):
     device: Path = Path("/dev/spidev0.0")
-    channels: Annotated[dict[Axis, Channel], Field(min_length=1)]
+    channels: Annotated[dict[Axis, MappedChannel], Field(min_length=1)]
 
 
-class Adxl355Settings(Settings):
+class Adxl355Settings(AnySourceSettings):
     kind: Literal["adxl355"] = "adxl355"
     chips: Annotated[tuple[ChipSettings, ...], Field(min_length=1)]
     rate_hz: float = 125.0

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from edge_node.sources.source import Settings
+from edge_node.sources.source import AnySourceSettings
 from shared.arrays import Floats
 from shared.site import Name, Part
 from shared.units import parse_unit
@@ -14,7 +14,7 @@ from shared.units import parse_unit
 WORKING_UNITS = ("m/s²", "m/m", "mm", "°C")
 
 
-class Channel(Part):
+class MappedChannel(Part):
     """The device's value, times `scale` plus `offset`, is in `unit`. A name alone may stand for all this."""
 
     name: Name
@@ -41,15 +41,15 @@ class Channel(Part):
         return values * unit.factor + unit.offset if unit else values
 
 
-class MappedSettings(Settings):
-    channels: Annotated[dict[Name, Channel], Field(min_length=1)]  # by the device's name for each
+class MappedSettings(AnySourceSettings):
+    channels: Annotated[dict[Name, MappedChannel], Field(min_length=1)]  # by the device's name for each
 
     @property
     def feeds(self) -> tuple[str, ...]:
         return tuple(channel.name for channel in self.channels.values())
 
 
-def convert(channels: Iterable[Channel], values: Floats) -> Floats:
+def convert(channels: Iterable[MappedChannel], values: Floats) -> Floats:
     """One column for each channel. What is not finite comes out as NaN."""
     with np.errstate(all="ignore"):
         columns = [channel.convert(column) for channel, column in zip(channels, values.T, strict=True)]

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 from pydantic import AliasPath, BaseModel, Field
 
-from edge_node.sources.channels import Channel
+from edge_node.sources.channels import MappedChannel
 from edge_node.sources.mqtt import MqttSettings, MqttSource
 from edge_node.sources.packets import Assembler
 from shared.arrays import Floats
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.units import parse_unit
 
 HEADER = struct.Struct("<HHQQQ")  # its own length, version, seconds, nanoseconds, sample counter
@@ -83,7 +83,7 @@ class CpSens(MqttSource):
             self._assembler = Assembler(self._channels, metadata.rate_hz)
 
 
-def _in_own_unit(values: Floats, metadata: Metadata, channel: Channel) -> Floats:
+def _in_own_unit(values: Floats, metadata: Metadata, channel: MappedChannel) -> Floats:
     """An acceleration's unit is taken from the metadata, unless the settings name one."""
     unit = parse_unit(metadata.unit)
     with np.errstate(over="ignore"):

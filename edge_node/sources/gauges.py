@@ -8,18 +8,18 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from edge_node.sources.channels import Channel, convert
+from edge_node.sources.channels import MappedChannel, convert
 from edge_node.sources.iio_device import Device, IioDeviceSettings
 from edge_node.sources.live import LiveSource, Stream
 from edge_node.sources.mqtt import MqttSettings, MqttSource
 from edge_node.sources.source import WAIT_S
 from edge_node.sources.timing import steady_time
-from shared.signals import Block
+from shared.signals.blocks import Block
 
 MAX_READING_BYTES = 4096
 
 
-def reading(channel: Channel, value: float, time_s: float) -> Block:
+def reading(channel: MappedChannel, value: float, time_s: float) -> Block:
     """One sample has no rate. Its block lasts a moment, so that it says nothing of the time after it."""
     return Block((channel.name,), convert([channel], np.array([[value]])), 1 / WAIT_S, time_s)
 

@@ -18,8 +18,8 @@ from edge_node.sources.live import LiveSource, Stream, dated
 from edge_node.sources.source import WAIT_S
 from edge_node.sources.timing import SampleClock, steady_time
 from shared.arrays import Integers
-from shared.link import LocalPath
-from shared.signals import Block
+from shared.protocol.link import LocalPath
+from shared.signals.blocks import Block
 
 BUFFER_SCANS = 4096  # a power of two, or the kernel would round it up and hide a full buffer
 POLL_S = 0.05

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from edge_node.sources.channels import MappedSettings
-from shared.link import LocalPath
+from shared.protocol.link import LocalPath
 
 
 class IioDeviceSettings(MappedSettings):

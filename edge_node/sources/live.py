@@ -9,11 +9,11 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Self
 
-from edge_node.sources.channels import Channel, convert
+from edge_node.sources.channels import MappedChannel, convert
 from edge_node.sources.source import WAIT_S, Source
 from edge_node.sources.timing import SampleClock
 from shared.arrays import Floats
-from shared.signals import Block
+from shared.signals.blocks import Block
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ class LiveSource(Source):
 
 
 def dated(
-    clock: SampleClock, channels: Sequence[Channel], values: Floats, arrived_s: float, skipped: int = 0
+    clock: SampleClock, channels: Sequence[MappedChannel], values: Floats, arrived_s: float, skipped: int = 0
 ) -> Block:
     """The device's next values as a block."""
     start_s = clock.stamp(len(values), arrived_s, skipped)

@@ -13,8 +13,8 @@ from edge_node.sources.channels import MappedSettings
 from edge_node.sources.live import MAX_UNREAD, LiveSource, Stream
 from edge_node.sources.source import WAIT_S
 from edge_node.sources.timing import steady_time
-from shared.link import Broker, Link
-from shared.signals import Block
+from shared.protocol.link import Broker, Link
+from shared.signals.blocks import Block
 
 MAX_PAYLOAD_BYTES = 2**20
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge_node.sources.channels import Channel
+from edge_node.sources.channels import MappedChannel
 from edge_node.sources.live import dated
 from edge_node.sources.timing import SampleClock
 from shared.arrays import Floats
-from shared.signals import Block
+from shared.signals.blocks import Block
 
 PATIENCE_S = 1.0  # how long a missing packet is waited for
 STALE_S = 10.0  # a packet from further back than this shows that its sender began to count anew
@@ -30,7 +30,7 @@ class Assembler:
     Positions within `slack` of where the last packet ended follow it without a gap.
     """
 
-    def __init__(self, channels: Mapping[str, Channel], rate_hz: float, slack: float = 0.5) -> None:
+    def __init__(self, channels: Mapping[str, MappedChannel], rate_hz: float, slack: float = 0.5) -> None:
         self.clock = SampleClock(rate_hz)
         self._channels, self._slack = channels, slack
         self._stale = STALE_S * rate_hz

@@ -9,10 +9,10 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 
-from edge_node.sources.source import WAIT_S, Settings, Source
+from edge_node.sources.source import WAIT_S, AnySourceSettings, Source
 from shared.errors import InputError
-from shared.link import LocalPath
-from shared.signals import Block
+from shared.protocol.link import LocalPath
+from shared.signals.blocks import Block
 
 END = "END"  # a file of this name in a followed folder says that no more recordings will come
 UNFINISHED = (".part", ".tmp")
@@ -20,7 +20,7 @@ DATED_S = 1e8  # times before 1973 count from the start of a recording
 SETTLE_S = 0.1
 
 
-class ReplaySettings(Settings):
+class ReplaySettings(AnySourceSettings):
     kind: Literal["replay"] = "replay"
     files: tuple[LocalPath, ...] = ()
     folder: LocalPath | None = None  # followed, after the files: whatever is dropped there, in name order

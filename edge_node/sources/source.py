@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Self
 
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.site import Part
 
 WAIT_S = 0.2
@@ -35,7 +35,7 @@ class Source(ABC):
         self.close()
 
 
-class Settings(Part):
+class AnySourceSettings(Part):
     @abstractmethod
     def open(self) -> Source: ...
 

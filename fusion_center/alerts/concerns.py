@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 from fusion_center.store import Alert, Session
 from fusion_center.store.alerts import Kind, Level
 from fusion_center.store.structures import Verdict
-from shared.verdict import Assessment
+from shared.protocol.verdict import Assessment
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 CERTIFICATE_DAYS = 30

@@ -9,7 +9,7 @@ from http.client import HTTPException
 
 from pydantic import SecretStr
 
-from fusion_center.alerts.alarm import News
+from fusion_center.alerts.lifecycle import News
 from fusion_center.store import Store, StoreError
 from shared.errors import InputError
 

@@ -5,9 +5,9 @@ import numpy as np
 from fusion_center import grading
 from fusion_center.diagnosis.detection import ALARM, Detector
 from fusion_center.diagnosis.members import Members
-from shared.decision import Message
+from shared.protocol.decision import Message
+from shared.protocol.verdict import Assessment, Finding, Grade
 from shared.site import Indicator, Site
-from shared.verdict import Assessment, Finding, Grade
 
 NAMED = (ALARM - 2) ** 2 / 2  # log odds from which one gateway's SVMs name a member
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shared.arrays import Flags, Floats
-from shared.decision import Decision, SensorFault
+from shared.protocol.decision import Decision, SensorFault
 
 MEMORY = 128  # windows
 PASSING = 2  # a stir of at most this many windows, with calm after it, was an impact or a gust

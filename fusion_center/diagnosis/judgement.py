@@ -10,9 +10,9 @@ from fusion_center.diagnosis.detection import Detector, Evidence
 from fusion_center.diagnosis.history import MEMORY, PASSING, Windows
 from fusion_center.diagnosis.knowledge import Knowledge
 from fusion_center.diagnosis.members import Located, Members
-from shared.baseline import COARSEST_SHIFT
-from shared.decision import SensorFault
-from shared.verdict import HEALTHY, Assessment, GatewayFault, State
+from shared.model.baseline import COARSEST_SHIFT
+from shared.protocol.decision import SensorFault
+from shared.protocol.verdict import HEALTHY, Assessment, GatewayFault, State
 
 CURRENT = 4  # windows for which a gateway's evidence is current
 PATIENCE = 18  # windows; a member that needs more to be seen does not hold up the structure's state

@@ -8,7 +8,7 @@ from fusion_center.diagnosis.detection import DETECTOR, Detector
 from fusion_center.diagnosis.indicators import TABLES, Tables
 from fusion_center.diagnosis.labels import LABELS, Labels
 from fusion_center.diagnosis.readings import READINGS, Readings
-from shared.bundle import Bundle, from_arrays
+from shared.model.bundle import Bundle, from_arrays
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from fusion_center.diagnosis.detection import ALARM, LEAST_SHARE, SUSPECT, Detec
 from fusion_center.diagnosis.knowledge import Knowledge, particulars
 from fusion_center.diagnosis.location import Cause, explain, opinions
 from shared.arrays import Flags, Floats
-from shared.verdict import Candidate, Finding
+from shared.protocol.verdict import Candidate, Finding
 
 LEAST_CONFIDENCE = 0.6  # below it the place is uncertain
 UNTRIED = 0.01  # the chance that the true cause is none that training tried, however well one fits

@@ -9,10 +9,10 @@ from fusion_center.diagnosis.history import MEMORY, History
 from fusion_center.diagnosis.judgement import Judgement
 from fusion_center.diagnosis.knowledge import Knowledge
 from shared.arrays import Floats
-from shared.bundle import Bundle
-from shared.decision import Decision
-from shared.messages import BadMessage
-from shared.verdict import Assessment
+from shared.model.bundle import Bundle
+from shared.protocol.decision import Decision
+from shared.protocol.messages import BadMessage
+from shared.protocol.verdict import Assessment
 
 UNHEARD = Assessment(time_s=0, state="unknown", reasons=("no gateway has reported yet",), unknown="all")
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from shared.arrays import Floats, Integers
-from shared.baseline import Baseline
-from shared.decision import Decision
-from shared.sample import Sampler
+from shared.model.baseline import Baseline
+from shared.protocol.decision import Decision
+from shared.signals.sample import Sampler
 from shared.site import Site
 
 READINGS = "hub/readings.npz"

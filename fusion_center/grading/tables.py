@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shared.arrays import Flags, Floats, Integers
+from shared.protocol.verdict import Grade
 from shared.site import Indicator
-from shared.verdict import Grade
 
 INDICATORS: tuple[Indicator, ...] = get_args(Indicator)
 GRADES: tuple[Grade, ...] = get_args(Grade)  # in arrays, a grade is its place here

@@ -9,8 +9,8 @@ import numpy as np
 from fusion_center.grading.fusion import Graded
 from fusion_center.grading.tables import GRADES, INDICATORS, UNKNOWN
 from shared.arrays import Floats, Integers
-from shared.decision import Message
-from shared.verdict import Grade
+from shared.protocol.decision import Message
+from shared.protocol.verdict import Grade
 
 DECIMALS = 6
 ByGrade = tuple[float, float, float, float]  # intact, minor, moderate, severe

@@ -11,14 +11,14 @@ from fusion_center.store.database import Session, Store, StoreError
 from fusion_center.store.decisions import Coverage, Stored, Trend
 from fusion_center.store.gateways import GatewayState
 from fusion_center.store.set_aside import SetAside
-from fusion_center.store.structures import Baseline, StructureState
+from fusion_center.store.structures import BaselineUse, StructureState
 from fusion_center.store.windows import Request
 from fusion_center.store.workers import Worker
 
 __all__ = [
     "Alert",
     "AlertEvent",
-    "Baseline",
+    "BaselineUse",
     "Coverage",
     "GatewayState",
     "Moment",

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from fusion_center.store.schema import Queries, assessments
 from fusion_center.store.spans import Spans
-from shared.verdict import Assessment, State
+from shared.protocol.verdict import Assessment, State
 
 STATES: tuple[State, ...] = ("intact", "unknown", "changed", "damaged")
 _WORSE = {"moderate": 1, "severe": 2}

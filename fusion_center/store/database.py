@@ -18,7 +18,7 @@ from fusion_center.store.notices import Notices
 from fusion_center.store.schema import REVISION
 from fusion_center.store.set_aside import Rejects
 from fusion_center.store.structures import Structures
-from fusion_center.store.windows import Windows
+from fusion_center.store.windows import WindowRequests
 from fusion_center.store.workers import Workers
 from shared.errors import InputError
 
@@ -41,7 +41,7 @@ class Session:
         self.assessments = Assessments(connection, now_s)
         self.alerts = Alerts(connection, now_s)
         self.notices = Notices(connection, now_s)
-        self.windows = Windows(connection, now_s)
+        self.windows = WindowRequests(connection, now_s)
         self.set_aside = Rejects(connection, now_s)
         self.workers = Workers(connection, now_s)
 

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, func, select, true, union_all, update
 
 from fusion_center.store.schema import Queries, decisions, gateways, pruned
 from fusion_center.store.spans import Spans
-from shared.decision import Decision
+from shared.protocol.decision import Decision
 
 _ = decisions.c
 _OF_GATEWAY = (_.structure == bindparam("of_structure"), _.gateway == bindparam("of_gateway"))

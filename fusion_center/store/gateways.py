@@ -8,8 +8,8 @@ from sqlalchemy import and_, bindparam, delete, func, select
 
 from fusion_center.store.schema import Queries, decisions, gateways
 from fusion_center.store.structures import Structures
-from shared.decision import Decision, SensorFault
-from shared.messages import Status
+from shared.protocol.decision import Decision, SensorFault
+from shared.protocol.messages import Status
 
 _TRACKS = select(gateways).where(gateways.c.structure == bindparam("structure")).order_by(gateways.c.name)
 _NEWEST = and_(

@@ -23,9 +23,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from shared.decision import Message
-from shared.messages import Delivery, RawWindow, Status, encode
-from shared.verdict import Assessment
+from shared.protocol.decision import Message
+from shared.protocol.messages import Delivery, RawWindow, Status, encode
+from shared.protocol.verdict import Assessment
 
 REVISION = "0001"
 

@@ -11,7 +11,7 @@ from fusion_center.store.assessments import severity
 from fusion_center.store.schema import Queries, baselines, gateways, structures, workers
 from fusion_center.store.workers import LEASE_S
 from shared.errors import InputError
-from shared.verdict import Assessment
+from shared.protocol.verdict import Assessment
 
 _STATES = select(structures, workers.c.seen_s).outerjoin(
     workers, (workers.c.name == structures.c.worker) & ~workers.c.stopped
@@ -53,7 +53,7 @@ class Verdict(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Baseline:
+class BaselineUse:
     model: str
     first_used_s: float
     commissioned: bool
@@ -76,10 +76,10 @@ class Structures(Queries):
             raise InputError(f"the hub has no structure {name!r}: start it with that structure's --model")
         return state
 
-    def baselines(self, name: str) -> list[Baseline]:
+    def baselines(self, name: str) -> list[BaselineUse]:
         """Every version of its bundle that was ever in use, newest first."""
         query = select(*list(baselines.c)[1:]).where(baselines.c.structure == name)
-        return [Baseline(*row) for row in self._run(query.order_by(baselines.c.first_used_s.desc()))]
+        return [BaselineUse(*row) for row in self._run(query.order_by(baselines.c.first_used_s.desc()))]
 
     def begin_commissioning(self, name: str) -> float:
         """Has the gateways send samples. Returns when that began, which is earlier if it was under way."""

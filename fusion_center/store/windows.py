@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, and_, select, update
 
 from fusion_center.store.schema import Queries, gateways, raw_windows
 from shared.errors import InputError
-from shared.messages import RawWindow
+from shared.protocol.messages import RawWindow
 
 SAME_S = 0.5  # a gateway takes times this close for the same window
 _ = raw_windows.c
@@ -27,7 +27,7 @@ def _at(structure: str, gateway: str, time_s: float) -> ColumnElement[bool]:
     return and_(_.structure == structure, _.gateway == gateway, near)
 
 
-class Windows(Queries):
+class WindowRequests(Queries):
     def ask(self, structure: str, gateway: str, time_s: float) -> None:
         """The hub asks the gateway, and again until it answers."""
         known = select(gateways.c.name).where(gateways.c.structure == structure, gateways.c.name == gateway)

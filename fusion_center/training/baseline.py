@@ -9,13 +9,13 @@ import numpy as np
 from scipy import linalg, signal, stats
 from sklearn.utils.extmath import randomized_svd
 
-from shared import modes
 from shared.arrays import Complexes, Flags, Floats
-from shared.baseline import DRIFT_WINDOWS, Baseline, Climate, Gauges, Limits
 from shared.errors import InputError
-from shared.mounting import corrections, gain_and_turn, sensor_rows
-from shared.pattern import Pattern, log_level, log_ratio, whitener
-from shared.sample import Sample, Sampler
+from shared.model.baseline import DRIFT_WINDOWS, Baseline, Climate, Gauges, Limits
+from shared.model.mounting import corrections, gain_and_turn, sensor_rows
+from shared.model.pattern import Pattern, log_level, log_ratio, whitener
+from shared.signals import modes
+from shared.signals.sample import Sample, Sampler
 from shared.site import Site
 
 LEAST_WINDOWS = 12

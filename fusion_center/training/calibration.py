@@ -21,7 +21,7 @@ FITTED_TERMS = 3  # a baseline's error is about this many windows' variance, ove
 
 
 @dataclass(frozen=True)
-class Response:
+class ScoreResponse:
     """One gateway's scores, in standard deviations of a healthy window. Zero for a member it does not see."""
 
     sees: Flags  # (members,)
@@ -34,7 +34,9 @@ class Response:
     templates: Floats  # (causes, sizes, directions)
 
 
-def project(svms: Sequence[Svm], sees: Flags, signatures: Sequence[Floats], learned: Learned) -> Response:
+def project(
+    svms: Sequence[Svm], sees: Flags, signatures: Sequence[Floats], learned: Learned
+) -> ScoreResponse:
     weights = np.array([each.weights for each in svms], np.float32) * sees[:, None]
     lengths = np.linalg.norm(weights, axis=1)
     scores = learned.deviations @ weights.T
@@ -54,7 +56,7 @@ def project(svms: Sequence[Svm], sees: Flags, signatures: Sequence[Floats], lear
         )
         basis[:, :kept] = basis[:, :kept] @ axes / np.sqrt(variances.clip(variances.mean()))
     onto = weights.T @ basis
-    return Response(
+    return ScoreResponse(
         sees=sees,
         offsets=np.array([each.intercept for each in svms]),
         spreads=spreads,
@@ -67,7 +69,7 @@ def project(svms: Sequence[Svm], sees: Flags, signatures: Sequence[Floats], lear
 
 
 def calibrate(
-    site: Site, members: Sequence[Member], rivals: Sequence[str], responses: Sequence[Response]
+    site: Site, members: Sequence[Member], rivals: Sequence[str], responses: Sequence[ScoreResponse]
 ) -> tuple[Detector, Atlas]:
     minor, moderate, severe = site.grading.losses
     own = np.array([each.own for each in responses])
@@ -99,7 +101,9 @@ def calibrate(
     return detector, atlas
 
 
-def _joint_scatter(responses: Sequence[Response], gains: Floats, window_s: float) -> tuple[Floats, float]:
+def _joint_scatter(
+    responses: Sequence[ScoreResponse], gains: Floats, window_s: float
+) -> tuple[Floats, float]:
     """How much wider than independent noise each member's summed score scatters, and its mean over time.
 
     Gateways feel the same shaking, and weather lasts longer than a window.

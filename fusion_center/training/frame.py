@@ -12,12 +12,12 @@ from fusion_center.diagnosis.detection import DETECTOR
 from fusion_center.diagnosis.indicators import TABLES
 from fusion_center.training import svm
 from fusion_center.training.baseline import Learned
-from fusion_center.training.calibration import Response, calibrate, project
+from fusion_center.training.calibration import ScoreResponse, calibrate, project
 from fusion_center.training.signatures import SIZES, Signatures
 from fusion_center.training.tables import grade_tables
 from shared.arrays import Floats
-from shared.bundle import npz
-from shared.outcome import FrameModel
+from shared.frame.outcome import FrameModel
+from shared.model.bundle import npz
 from shared.progress import Progress, quiet
 from shared.site import Member, Site
 
@@ -60,7 +60,7 @@ def train_on_frame(
             progress("Trying snow and soft supports", len(rivals) / len(model.rivals))
 
     files: dict[str, bytes] = {}
-    responses: list[Response] = []
+    responses: list[ScoreResponse] = []
     for index, gateway in enumerate(site.gateways):
         sees = np.array([not gateway.sees or member.region in gateway.sees for member in members])
         svms = [each.svms[index] for each in trained]

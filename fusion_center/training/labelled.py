@@ -5,8 +5,8 @@ import numpy as np
 from fusion_center.diagnosis.labels import LABELS, Labels
 from fusion_center.training import svm
 from shared.arrays import Floats
-from shared.bundle import npz
 from shared.errors import InputError
+from shared.model.bundle import npz
 
 PENALTY = 100.0
 MOST_WINDOWS = 4000  # training grows with the square of their number

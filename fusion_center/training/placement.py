@@ -13,9 +13,9 @@ import numpy as np
 
 from fusion_center.training.visibility import margins
 from shared.arrays import Complexes, Floats, Integers
-from shared.features import flatten
-from shared.pattern import whitener
+from shared.model.pattern import whitener
 from shared.progress import Progress, quiet
+from shared.signals.features import flatten
 from shared.site import Site
 from shared.units import G_M_S2
 

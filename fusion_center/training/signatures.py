@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shared.arrays import Complexes, Floats
-from shared.outcome import FrameModel, Outcome
-from shared.pattern import Pattern, log_ratio, whitener
+from shared.frame.outcome import FrameModel, Outcome
+from shared.model.pattern import Pattern, log_ratio, whitener
 
 SIZES = (0.05, 0.15, 0.3, 0.45, 0.6, 0.72, 0.82, 0.9, 0.96, 0.995)  # the losses at which the model is solved
 

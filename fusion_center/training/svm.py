@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from shared.arrays import Flags, Floats, Integers
-from shared.runtime import OnnxModel
+from shared.model.runtime import OnnxModel
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from fusion_center.diagnosis.readings import line_name
 from fusion_center.training.baseline import Learned
 from fusion_center.training.signatures import SIZES, at_loss
 from shared.arrays import Floats
-from shared.modes import expected_curvature
-from shared.outcome import FrameModel
-from shared.sample import Sampler
+from shared.frame.outcome import FrameModel
+from shared.signals.modes import expected_curvature
+from shared.signals.sample import Sampler
 from shared.site import Member, Site
 
 CURVATURE_LOSSES = (0, 0.05, 0.3, 0.6, 0.82, 0.995)

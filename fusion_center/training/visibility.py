@@ -13,8 +13,8 @@ from fusion_center.training.calibration import FITTED_TERMS
 from fusion_center.training.frame import WORKERS
 from fusion_center.training.signatures import Signatures
 from shared.arrays import Floats, Integers
-from shared.outcome import FrameModel
-from shared.pattern import Pattern
+from shared.frame.outcome import FrameModel
+from shared.model.pattern import Pattern
 from shared.progress import Progress, quiet
 from shared.site import Member, Site
 

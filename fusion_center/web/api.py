@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field
 from fusion_center.diagnosis.detail import MemberDetail
 from fusion_center.store import Alert, AlertEvent, StructureState
 from fusion_center.store.alerts import MAX_NOTE
-from fusion_center.web import named
-from fusion_center.web.named import Slug, TheStore, Time
+from fusion_center.web import parameters
+from fusion_center.web.parameters import Slug, TheStore, Time
 from fusion_center.web.unpacking import band_db
-from shared.decision import Message, SensorFault
-from shared.messages import Status
-from shared.verdict import Assessment
+from shared.protocol.decision import Message, SensorFault
+from shared.protocol.messages import Status
+from shared.protocol.verdict import Assessment
 
 VERSION = "1"
 router = APIRouter(prefix="/api")
@@ -29,7 +29,7 @@ class Page(BaseModel, Generic[T]):
     next: str | None = Field(description="The next page's path and query; null on the last.")
 
 
-class Structure(Assessment):
+class StructureView(Assessment):
     """Once it is `stale`, its state is unknown, whatever was last known."""
 
     structure: str
@@ -40,7 +40,7 @@ class Structure(Assessment):
     commissioned: bool
 
 
-class Gateway(BaseModel):
+class GatewayView(BaseModel):
     name: str
     silent: bool
     heard_s: float | None
@@ -51,7 +51,7 @@ class Gateway(BaseModel):
     status: Status | None
 
 
-class Decision(BaseModel):
+class DecisionView(BaseModel):
     time_s: float
     model: str
     faults: tuple[SensorFault, ...]
@@ -79,7 +79,7 @@ class WantedWindow(Message):
 @router.get("/structures")
 def structures(
     request: Request, store: TheStore, offset: Annotated[int, Query(ge=0)] = 0, limit: Limit = 100
-) -> Page[Structure]:
+) -> Page[StructureView]:
     """Worst first."""
     with store.read() as db:
         found = [_structure(state) for state in db.structures.all()[offset : offset + limit + 1]]
@@ -87,9 +87,9 @@ def structures(
 
 
 @router.get("/structures/{structure}")
-def structure(store: TheStore, structure: Slug) -> Structure:
+def structure(store: TheStore, structure: Slug) -> StructureView:
     with store.read() as db:
-        return _structure(named.structure_named(db, structure))
+        return _structure(parameters.structure_named(db, structure))
 
 
 @router.get("/structures/{structure}/history")
@@ -103,7 +103,7 @@ def history(
 ) -> Page[Assessment]:
     """One assessment a window, newest first."""
     with store.read() as db:
-        named.structure_named(db, structure)
+        parameters.structure_named(db, structure)
         moments = db.assessments.page(structure, *bounds(since_s, until_s), limit + 1)
     found = [assessment.model_copy(update={"time_s": time_s}) for time_s, assessment in moments]
     return _page(request, found, limit, lambda last: {"until_s": last.time_s})
@@ -113,14 +113,14 @@ def history(
 def member(store: TheStore, structure: Slug, name: str) -> MemberDetail:
     """Why the hub thinks what it does of a member."""
     with store.read() as db:
-        return named.member_named(db, named.structure_named(db, structure), name)
+        return parameters.member_named(db, parameters.structure_named(db, structure), name)
 
 
 @router.get("/structures/{structure}/gateways")
-def gateways(store: TheStore, structure: Slug) -> list[Gateway]:
+def gateways(store: TheStore, structure: Slug) -> list[GatewayView]:
     with store.read() as db:
-        found = db.gateways.of(named.structure_named(db, structure).name)
-    return [Gateway.model_validate(gateway, from_attributes=True) for gateway in found]
+        found = db.gateways.of(parameters.structure_named(db, structure).name)
+    return [GatewayView.model_validate(gateway, from_attributes=True) for gateway in found]
 
 
 @router.get("/structures/{structure}/gateways/{gateway}/decisions")
@@ -132,13 +132,14 @@ def decisions(
     since_s: Time = None,
     until_s: Time = None,
     limit: Limit = 100,
-) -> Page[Decision]:
+) -> Page[DecisionView]:
     """Newest first."""
     with store.read() as db:
-        named.gateway_named(db, structure, gateway)
+        parameters.gateway_named(db, structure, gateway)
         stored = db.decisions.page(structure, gateway, *bounds(since_s, until_s), limit + 1)
     found = [
-        Decision(**dict(each) | {"time_s": time_s, "band_db": band_db(each)}) for _, time_s, each in stored
+        DecisionView(**dict(each) | {"time_s": time_s, "band_db": band_db(each)})
+        for _, time_s, each in stored
     ]
     return _page(request, found, limit, lambda last: {"until_s": last.time_s})
 
@@ -147,14 +148,14 @@ def decisions(
 def ask_for_window(store: TheStore, structure: Slug, gateway: Slug, wanted: WantedWindow) -> None:
     """Has the hub fetch a raw window from the gateway, for `window.csv`."""
     with store.write() as db:
-        db.windows.ask(structure, named.gateway_named(db, structure, gateway).name, wanted.time_s)
+        db.windows.ask(structure, parameters.gateway_named(db, structure, gateway).name, wanted.time_s)
 
 
 @router.get("/alerts")
 def alerts(
     request: Request,
     store: TheStore,
-    structure: Annotated[str | None, Query(pattern=named.SLUG)] = None,
+    structure: Annotated[str | None, Query(pattern=parameters.SLUG)] = None,
     only_open: bool = False,
     since_s: Time = None,
     until_s: Time = None,
@@ -170,21 +171,23 @@ def alerts(
 @router.get("/alerts/{id}")
 def alert(store: TheStore, id: int) -> AlertStory:
     with store.read() as db:
-        return AlertStory(alert=named.alert_numbered(db, id), events=db.alerts.events(id))
+        return AlertStory(alert=parameters.alert_numbered(db, id), events=db.alerts.events(id))
 
 
 @router.post("/alerts/{id}/acknowledge")
 def acknowledge(request: Request, store: TheStore, id: int, given: Note) -> Alert:
     with store.write() as db:
-        return db.alerts.acknowledge(named.alert_numbered(db, id).id, given.note, request.user or "web page")
+        return db.alerts.acknowledge(
+            parameters.alert_numbered(db, id).id, given.note, request.user or "web page"
+        )
 
 
 def bounds(since_s: float | None, until_s: float | None) -> tuple[float, float]:
     return -math.inf if since_s is None else since_s, math.inf if until_s is None else until_s
 
 
-def _structure(state: StructureState) -> Structure:
-    return Structure(
+def _structure(state: StructureState) -> StructureView:
+    return StructureView(
         **dict(state.assessment),
         structure=state.name,
         stale=state.stale,

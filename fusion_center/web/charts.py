@@ -11,12 +11,12 @@ import numpy as np
 
 from fusion_center.store import Moment, Trend
 from fusion_center.store.assessments import STATES
+from fusion_center.web.formatting import DATED_S, LAST_S, headline, tone
 from fusion_center.web.lookup import Period
 from fusion_center.web.picture import COLOURS
 from fusion_center.web.unpacking import band_db, raw_samples
-from fusion_center.web.words import DATED_S, LAST_S, headline, tone
-from shared.decision import Decision
-from shared.messages import RawWindow
+from shared.protocol.decision import Decision
+from shared.protocol.messages import RawWindow
 
 Figure = dict[str, Any]
 Series = tuple[str, Sequence[object], Sequence[float | None]]  # name, x, y

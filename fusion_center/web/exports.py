@@ -10,11 +10,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from fusion_center.store import Alert, Moment, Session, Store, Stored
-from fusion_center.web import lookup, named
+from fusion_center.web import lookup, parameters
 from fusion_center.web.api import bounds
-from fusion_center.web.named import Slug, TheStore, Time, WindowTime
+from fusion_center.web.formatting import DATED_S, LAST_S, fault_line
+from fusion_center.web.parameters import Slug, TheStore, Time, WindowTime
 from fusion_center.web.unpacking import raw_samples
-from fusion_center.web.words import DATED_S, LAST_S, fault_line
 from shared.tables import write_csv
 
 PAGE = 1000
@@ -33,7 +33,7 @@ router = APIRouter(prefix="/api", default_response_class=Csv)
 def history_csv(store: TheStore, structure: Slug, since_s: Time = None, until_s: Time = None) -> Csv:
     """Newest first: a row for each finding of a window, or one for the window."""
     with store.read() as db:
-        named.structure_named(db, structure)
+        parameters.structure_named(db, structure)
     first_s, last_s = bounds(since_s, until_s)
 
     def page(db: Session, last: Moment | None) -> list[Moment]:
@@ -58,8 +58,8 @@ def decisions_csv(
     """Newest first, with a column for each mode and for each gauge's change from the baseline."""
     first_s, last_s = bounds(since_s, until_s)
     with store.read() as db:
-        named.gateway_named(db, structure, gateway)
-        state = named.structure_named(db, structure)
+        parameters.gateway_named(db, structure, gateway)
+        state = parameters.structure_named(db, structure)
         span = lookup.recent(db, state)
         seen = db.decisions.trend(structure, gateway, max(first_s, span.since_s), min(last_s, span.until_s))
         made = [each.decision for each in db.decisions.page(structure, gateway, first_s, last_s)]
@@ -85,7 +85,7 @@ def decisions_csv(
 def window_csv(store: TheStore, structure: Slug, gateway: Slug, time_s: WindowTime) -> Csv:
     """A raw window that the hub has fetched, as `lamella inspect` and `lamella analyze` read it."""
     with store.read() as db:
-        window = named.window_at(db, structure, gateway, time_s)
+        window = parameters.window_at(db, structure, gateway, time_s)
     rows = ((round(at / window.rate_hz, 9), *row) for at, row in enumerate(raw_samples(window).T))
     return _csv(f"{structure}-{gateway}-{window.time_s:.0f}", ["time (s)", *window.channels], rows)
 
@@ -93,7 +93,7 @@ def window_csv(store: TheStore, structure: Slug, gateway: Slug, time_s: WindowTi
 @router.get("/alerts.csv")
 def alerts_csv(
     store: TheStore,
-    structure: Annotated[str | None, Query(pattern=named.SLUG)] = None,
+    structure: Annotated[str | None, Query(pattern=parameters.SLUG)] = None,
     since_s: Time = None,
     until_s: Time = None,
 ) -> Csv:

@@ -13,7 +13,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from shared.link import is_loopback
+from shared.protocol.link import is_loopback
 
 MAX_BODY_BYTES = 2**16
 MOST_GUESSES = 10  # wrong logins from one address in a minute

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fusion_center.diagnosis.detail import MemberDetail
+from fusion_center.monitoring.structure import recall
 from fusion_center.store import Session, StructureState
-from fusion_center.watch import recall
-from shared.bundle import Bundle
 from shared.errors import InputError
+from shared.model.bundle import Bundle
 from shared.site import Site
 from shared.units import DAY_S
-from shared.verdict import Assessment, Grade
 
 
 @dataclass(frozen=True)
@@ -65,19 +64,12 @@ def site_of(state: StructureState) -> Site | None:
         return None
 
 
-def grades(site: Site, assessment: Assessment) -> dict[str, Grade]:
-    """Nothing vouches for a member that is not watched."""
-    unknown = set(assessment.unknown)
-    vouched = set() if assessment.unknown == "all" else {member.name for member in site.watched} - unknown
-    graded: dict[str, Grade] = {m.name: "intact" if m.name in vouched else "unknown" for m in site.members}
-    return graded | {f.member: f.grade for f in assessment.findings if f.member in graded}
-
-
 def explain(db: Session, state: StructureState, member: str) -> MemberDetail | None:
     """None if there is no such member. An expired assessment explains nothing."""
     bundle, site = bundle_of(state), site_of(state)
-    if not bundle or not site or (grade := grades(site, state.assessment).get(member)) is None:
+    if not bundle or not site or member not in site.member_names:
         return None
+    grade = state.assessment.grade(member)
     finding = next((each for each in state.assessment.findings if each.member == member), None)
     detail = None if state.stale else recall(db, bundle).explain(member, state.silent)
     if detail and detail.grade == grade:

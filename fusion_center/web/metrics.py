@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from fusion_center.store import Session, StoreError
 from fusion_center.store.assessments import severity
 from fusion_center.web import lookup
-from fusion_center.web.named import TheStore
+from fusion_center.web.parameters import TheStore
 
 router = APIRouter()
 

@@ -11,11 +11,11 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from fusion_center.alerts.concerns import LEVELS
 from fusion_center.store import Alert, Session
 from fusion_center.store.assessments import severity
-from fusion_center.web import charts, lookup, named, picture
-from fusion_center.web.named import Slug, TheStore, WindowTime
+from fusion_center.web import charts, lookup, parameters, picture
+from fusion_center.web.formatting import broken, troubles
+from fusion_center.web.parameters import Slug, TheStore, WindowTime
 from fusion_center.web.rendering import render
-from fusion_center.web.words import broken, troubles
-from shared.baseline import enough_windows
+from shared.model.baseline import enough_windows
 
 router = APIRouter(include_in_schema=False)
 
@@ -77,10 +77,10 @@ def structure(
     request: Request, store: TheStore, structure: Slug, last: PeriodName = "week", by: Colouring = "grade"
 ) -> Response:
     with store.read() as db:
-        state = named.structure_named(db, structure)
+        state = parameters.structure_named(db, structure)
         site, period = lookup.site_of(state), lookup.recent(db, state, PERIODS[last])
         gateways = db.gateways.of(structure)
-        graded = lookup.grades(site, state.assessment) if site else {}
+        graded = state.assessment.grades(site.member_names) if site else {}
         trends = {
             gateway.name: db.decisions.trend(structure, gateway.name, *period, POINTS // 2)
             for gateway in gateways[: charts.MOST_SERIES]
@@ -110,7 +110,7 @@ def structure(
 @router.get("/structures/{structure}/drawing")
 def drawing(store: TheStore, structure: Slug, by: Colouring = "grade") -> Response:
     with store.read() as db:
-        state = named.structure_named(db, structure)
+        state = parameters.structure_named(db, structure)
     if not (site := lookup.site_of(state)) or not site.members:
         raise HTTPException(404, f"{structure} has no geometry")
     return JSONResponse(picture.solid(site, state.assessment, by == "region"))
@@ -121,8 +121,8 @@ def member(
     request: Request, store: TheStore, structure: Slug, name: str, last: PeriodName = "week"
 ) -> Response:
     with store.read() as db:
-        state = named.structure_named(db, structure)
-        detail, site = named.member_named(db, state, name), lookup.site_of(state)
+        state = parameters.structure_named(db, structure)
+        detail, site = parameters.member_named(db, state, name), lookup.site_of(state)
         period = lookup.recent(db, state, PERIODS[last])
         watched = site and any(each.name == detail.member for each in site.watched)
         moments = db.assessments.thinned(structure, *period, POINTS) if watched else []
@@ -145,7 +145,7 @@ def member(
 def gateways(store: TheStore, structure: Slug) -> Response:
     """On to the first that is in trouble."""
     with store.read() as db:
-        state, found = named.structure_named(db, structure), db.gateways.of(structure)
+        state, found = parameters.structure_named(db, structure), db.gateways.of(structure)
     if not found:
         raise HTTPException(404, f"{structure} has no gateway")
     first = min(found, key=lambda gateway: not troubles(gateway, state.model))
@@ -157,7 +157,10 @@ def gateway(
     request: Request, store: TheStore, structure: Slug, name: Slug, last: PeriodName = "week"
 ) -> Response:
     with store.read() as db:
-        state, chosen = named.structure_named(db, structure), named.gateway_named(db, structure, name)
+        state, chosen = (
+            parameters.structure_named(db, structure),
+            parameters.gateway_named(db, structure, name),
+        )
         site, period = lookup.site_of(state), lookup.recent(db, state, PERIODS[last])
         trend = db.decisions.trend(structure, name, *period, POINTS)
         offered = [*(chosen.status.saved_windows if chosen.status else ())]
@@ -186,7 +189,10 @@ def gateway(
 @router.get("/structures/{structure}/gateways/{name}/window")
 def window(request: Request, store: TheStore, structure: Slug, name: Slug, time_s: WindowTime) -> Response:
     with store.read() as db:
-        state, raw = named.structure_named(db, structure), named.window_at(db, structure, name, time_s)
+        state, raw = (
+            parameters.structure_named(db, structure),
+            parameters.window_at(db, structure, name, time_s),
+        )
         return _page(request, db, "window", state=state, gateway=name, raw=raw, figures=charts.raw(raw))
 
 

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fusion_center.web.lookup import grades
-from fusion_center.web.words import WORST_FIRST
+from fusion_center.web.formatting import WORST_FIRST
 from shared.arrays import Floats
+from shared.protocol.verdict import Assessment
 from shared.site import Site
-from shared.verdict import Assessment
 
 COLOURS = {
     "severe": "#7a0033",
@@ -47,9 +46,11 @@ def labels(assessment: Assessment) -> dict[str, str]:
 
 
 def solid(site: Site, assessment: Assessment, by_region: bool = False) -> dict[str, Any]:
-    from fusion_center import drawing  # Plotly's classes are slow to load, and many a hub is never looked at
+    from fusion_center.web import (
+        drawing,  # Plotly's classes are slow to load, and many a hub is never looked at
+    )
 
-    graded, middles = grades(site, assessment), _middles(site)
+    graded, middles = assessment.grades(site.member_names), _middles(site)
     colours = None if by_region else {member: COLOURS[grade] for member, grade in graded.items()}
     legend = None if by_region else {COLOURS[grade]: grade for grade in (*WORST_FIRST, "intact", "unknown")}
     figure: dict[str, Any] = drawing.figure(site, colours, legend, graded).to_plotly_json()
@@ -87,7 +88,7 @@ def flat(site: Site | None, assessment: Assessment, marked: str | None = None) -
     views = [("from above", along, 1 - along), ("from the side", along, 2)]
     views.sort(key=lambda view: -extents[view[2]])
     named = {marked: marked} if marked else labels(assessment)
-    return [_flat(site, grades(site, assessment), named, *view) for view in views]
+    return [_flat(site, assessment.grades(site.member_names), named, *view) for view in views]
 
 
 def _flat(

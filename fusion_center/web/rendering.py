@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fusion_center.web import words
+from fusion_center.web import formatting
 
 STATIC = Path(__file__).with_name("static")
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
@@ -21,7 +21,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.filters |= {name: getattr(words, name) for name in words.__all__}
+_environment.filters |= {name: getattr(formatting, name) for name in formatting.__all__}
 _environment.filters["json"] = partial(json.dumps, separators=(",", ":"))
 _environment.globals["plotly_version"] = version("plotly")
 

@@ -11,16 +11,16 @@ from typing import Protocol
 
 from markupsafe import Markup
 
+from fusion_center.intake.timeline import SHORTEST_STEP_S
 from fusion_center.store import Moment, Session, StructureState, Trend
 from fusion_center.store.assessments import severity
-from fusion_center.timeline import SHORTEST_STEP_S
 from fusion_center.web import charts, lookup, picture
 from fusion_center.web.lookup import Period
 from fusion_center.web.rendering import PLOTLY, STATIC, render
-from shared.bundle import Bundle
-from shared.decision import Decision
+from shared.model.bundle import Bundle
+from shared.protocol.decision import Decision
+from shared.protocol.verdict import Assessment
 from shared.site import Site
-from shared.verdict import Assessment
 
 POINTS = 300
 STRETCHES = 80  # of the period, in the strips that show coverage

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from fusion_center.store import Store
 from fusion_center.web.settings import WebSettings
 from shared.errors import InputError
-from shared.link import is_loopback
+from shared.protocol.link import is_loopback
 
 if TYPE_CHECKING:
     from fusion_center.web.panel import Panel

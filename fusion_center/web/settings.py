@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from shared.link import LocalPath, is_loopback
+from shared.protocol.link import LocalPath, is_loopback
 from shared.site import Part
 
 SHORTEST_PASSWORD = 12

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from shared.arrays import Floats
-from shared.decision import Decision
-from shared.messages import RawWindow
+from shared.protocol.decision import Decision
+from shared.protocol.messages import RawWindow
 
 MOST_BANDS = 256
 

@@ -40,7 +40,7 @@ def command(
     month_first: MonthFirst = False,
 ) -> None:
     """Learn the healthy baseline, from files or live. Repeat it after a repair."""
-    from shared.bundle import Bundle
+    from shared.model.bundle import Bundle
 
     if bool(files) + live + show + (restore is not None) != 1:
         raise InputError("give one of: recordings of the healthy structure, --live, --list or --restore")

@@ -41,7 +41,7 @@ def command(
     from lamella.demo.story import PACE_S, prepared
     from lamella.demo.world import World
     from lamella.workflows.trials import commissioned_example
-    from shared.bundle import Bundle
+    from shared.model.bundle import Bundle
 
     def model() -> Bundle:
         note(f"Preparing the {example} example, which is trained and commissioned only the first time.")

@@ -42,7 +42,7 @@ def command(
     """Run a gateway: from sensors or recordings to decisions, delivered to the hub."""
     from edge_node.settings import GatewaySettings
     from lamella.workflows.edge import check_gateway
-    from shared.settings_files import read_settings, settings_from
+    from shared.service.settings_files import read_settings, settings_from
 
     if more and not replay:
         raise InputError(f"{more[0]} follows no option: write --replay {more[0]}, or --config {more[0]}")

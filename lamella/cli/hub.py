@@ -36,7 +36,7 @@ def command(
     from fusion_center.settings import HubSettings
     from lamella.workflows.hub import check_hub, run_hub
     from lamella.workflows.hub_settings import hub_settings
-    from shared.settings_files import settings_from
+    from shared.service.settings_files import settings_from
 
     filed = hub_settings(config)
     fields = dict(filed) | given(models=model or None, store=store, worker=worker)

@@ -37,16 +37,16 @@ class Controls:
         self.router = APIRouter(prefix="/demo", tags=["demo"])
 
         @self.router.post("/damage", status_code=204)
-        def damage(wish: Damage) -> None:
-            world.damage({wish.member.strip(): wish.loss})
+        def damage(asked: Damage) -> None:
+            world.damage({asked.member.strip(): asked.loss})
 
         @self.router.post("/fault", status_code=204)
-        def fault(wish: Fault) -> None:
-            world.spoil(wish.sensor, wish.kind)
+        def fault(asked: Fault) -> None:
+            world.spoil(asked.sensor, asked.kind)
 
         @self.router.post("/plug", status_code=204)
-        def plug(wish: Plug) -> None:
-            world.plug(wish.gateway, wish.plugged)
+        def plug(asked: Plug) -> None:
+            world.plug(asked.gateway, asked.plugged)
 
     def html(self, page: str) -> Markup:
         self.used_s = time.monotonic()

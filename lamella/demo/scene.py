@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from fusion_center.store import Alert, GatewayState, Store
-from fusion_center.web.words import broken, fault_line, headline
+from fusion_center.web.formatting import broken, fault_line, headline
 from lamella.demo.world import World
-from shared.verdict import Assessment
+from shared.protocol.verdict import Assessment
 
 STYLES = {"intact": "bold blue", "unknown": "bold", "changed": "bold yellow", "damaged": "bold red"}
 STARTING = Assessment(time_s=0, state="unknown", reasons=("the hub is starting",), unknown="all")

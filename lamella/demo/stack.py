@@ -13,9 +13,9 @@ from deploy.processes import Child, python
 from edge_node.sources.replay import END
 from fusion_center.store import Store
 from lamella.workflows.simulate import UNITS
-from shared.bundle import Bundle
+from shared.model.bundle import Bundle
 from shared.recordings import write_recording
-from shared.signals import Block
+from shared.signals.blocks import Block
 
 PATIENCE_S = 120.0
 IN_FLIGHT = 2  # windows; a gateway that fell further behind the others would count as silent
@@ -29,7 +29,7 @@ def _lamella(name: str, folder: Path, settings: Mapping[str, object], *arguments
     return Child(python("lamella", *arguments, "--config", file), folder / f"{name}.log")
 
 
-class Gateway:
+class GatewayProcess:
     """It replays whatever is dropped into its folder."""
 
     def __init__(self, name: str, folder: Path, bundle: Bundle, broker_url: str) -> None:
@@ -59,7 +59,7 @@ class Stack:
         settings = {"models": [str(bundle.path.absolute())], "store": store.name, "broker.url": broker_url}
         self._hub = _lamella("hub", folder, settings | {"web.enabled": False}, "hub")
         self._gateways = {
-            name: Gateway(name, folder, bundle, broker_url) for name in bundle.manifest.gateways
+            name: GatewayProcess(name, folder, bundle, broker_url) for name in bundle.manifest.gateways
         }
         self._plugged = dict(self._gateways)
 

@@ -19,10 +19,10 @@ from lamella.demo.scene import Scene
 from lamella.demo.stack import Stack
 from lamella.demo.world import World
 from lamella.workflows.trials import commissioned_example
-from shared.bundle import Bundle
 from shared.errors import InputError
-from shared.link import Broker, Link
+from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
+from shared.protocol.link import Broker, Link
 from simulator.dome import Example
 
 PACE_S = 1.5  # for each window, where somebody is watching

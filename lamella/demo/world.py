@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from lamella.workflows.trials import CONDITIONS
 from shared.errors import InputError
-from shared.signals import Block
+from shared.signals.blocks import Block
 from simulator.dome import Example, dome
 from simulator.faults import KINDS
 from simulator.scenario import HEALTHY, Scenario

@@ -8,13 +8,13 @@ from typing import Any
 from fusion_center.diagnosis.monitor import Monitor
 from lamella.workflows.channels import SiteReader, matching_notes
 from lamella.workflows.offline import Offline
-from shared.bundle import Bundle
-from shared.decision import Decision
 from shared.errors import InputError
+from shared.model.bundle import Bundle
 from shared.progress import Progress, part, quiet
-from shared.recordings import ReadOptions
-from shared.signals import Block
-from shared.verdict import Assessment, GatewayFault
+from shared.protocol.decision import Decision
+from shared.protocol.verdict import Assessment, GatewayFault
+from shared.recordings import ReadOptions, open_with
+from shared.signals.blocks import Block
 
 NO_VERDICT = Assessment(time_s=0, state="unknown", unknown="all")
 MOST_ODD = 1 / 3  # the share of a recording's windows that may be put down to impacts, gusts or faults
@@ -63,7 +63,7 @@ def _blocks(
     result: Analysis, bundle: Bundle, files: Sequence[Path | str], options: ReadOptions, progress: Progress
 ) -> Iterator[tuple[str, Block | None]]:
     site = bundle.site
-    recordings = [options.open(Path(file), site.sampling.file_rate_hz) for file in files]
+    recordings = [open_with(options, Path(file), site.sampling.file_rate_hz) for file in files]
     reader = SiteReader(site)
     for recording in sorted(recordings, key=lambda each: each.start_s if each.dated else 0):
         yield from reader.blocks(recording, progress)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from edge_node.conditioning import RATE_TOLERANCE
+from edge_node.windowing.conditioning import RATE_TOLERANCE
 from shared.errors import InputError
 from shared.progress import Progress, quiet
 from shared.recordings import Recording
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.site import Site
 
 

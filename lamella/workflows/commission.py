@@ -7,6 +7,7 @@ from pathlib import Path
 from fusion_center.diagnosis.readings import READINGS
 from fusion_center.store import Store
 from fusion_center.training.frame import train_on_frame
+from fusion_center.training.tuning import tune
 from lamella.workflows.models import (
     MOST_WINDOWS,
     baseline_files,
@@ -16,15 +17,14 @@ from lamella.workflows.models import (
     recorded_samples,
     remarks,
 )
-from shared.baseline import ENOUGH_S, ENOUGH_WINDOWS, enough_windows
-from shared.bundle import Bundle
-from shared.decision import Decision
 from shared.errors import InputError
+from shared.model.baseline import ENOUGH_S, ENOUGH_WINDOWS, enough_windows
+from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
-from shared.recordings import ReadOptions
-from shared.sample import Sample, Sampler
+from shared.protocol.decision import Decision
+from shared.recordings import ReadOptions, open_with
+from shared.signals.sample import Sample, Sampler
 from shared.site import Site
-from simulator.tuning import tune
 
 POOR_FIT = 0.5
 POLL_S = 2.0
@@ -39,7 +39,9 @@ def commission(
     """Adds a baseline learned from recordings of the healthy structure. Earlier ones are kept."""
     bundle = Bundle.open(model)
     site = bundle.site
-    recordings = [(options or ReadOptions()).open(Path(file), site.sampling.file_rate_hz) for file in files]
+    recordings = [
+        open_with(options or ReadOptions(), Path(file), site.sampling.file_rate_hz) for file in files
+    ]
     return add_baseline(bundle, recorded_samples(site, recordings, progress), progress)
 
 

@@ -11,10 +11,10 @@ from deploy.plan import BROKER, HUB, Plan
 from edge_node.settings import GatewaySettings
 from edge_node.sources import check_sources
 from fusion_center.settings import HubSettings
-from shared.bundle import Bundle
 from shared.errors import InputError
-from shared.link import is_loopback
-from shared.settings_files import settings_from
+from shared.model.bundle import Bundle
+from shared.protocol.link import is_loopback
+from shared.service.settings_files import settings_from
 
 RENEW_WITHIN = timedelta(days=90)
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge_node.agent import Agent
-from edge_node.models import check_name, try_out
 from edge_node.probe import ChannelReport, probe
+from edge_node.scoring.models import check_name, try_out
 from edge_node.settings import GatewaySettings
 from edge_node.sources import ReplaySettings, Source, check_sources, open_source
-from edge_node.windows import problems_of
-from shared.bundle import Bundle
+from edge_node.windowing.stream import problems_of
 from shared.errors import InputError
+from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
 from shared.site import Site
 

@@ -13,10 +13,10 @@ from lamella.workflows.analyze import analyze
 from lamella.workflows.trials import Trials, commissioned
 from shared.errors import InputError
 from shared.progress import Progress, quiet
+from shared.protocol.verdict import HEALTHY, Assessment
 from shared.recordings import ReadOptions
 from shared.site import Site
 from shared.tables import read_manifest
-from shared.verdict import HEALTHY, Assessment
 from simulator.scenario import FIELD, Conditions, Scenario
 
 CONFIDENT = 0.9

@@ -13,7 +13,7 @@ from fusion_center.grading.scheme import PAPER, Scheme
 from fusion_center.grading.view import records
 from shared.arrays import Floats
 from shared.errors import InputError
-from shared.settings_files import read_settings
+from shared.service.settings_files import read_settings
 from shared.tables import Table, read_table
 
 FAR_OFF = 20  # times the top of the scale: more likely a wrong unit than damage

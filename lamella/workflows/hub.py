@@ -11,40 +11,40 @@ from deploy.broker import EmbeddedBroker
 from deploy.processes import LOOPBACK
 from fusion_center.alerts.notices import targets
 from fusion_center.hub import Hub
+from fusion_center.monitoring.bundles import ServedBundles
 from fusion_center.settings import HubSettings
-from fusion_center.shelf import Shelf
 from fusion_center.store import Store
 from fusion_center.store.claims import sole_use
 from fusion_center.store.database import url_of
 from fusion_center.web.server import check_web, serving
 from shared.errors import InputError
-from shared.link import Broker
+from shared.protocol.link import Broker
 
 log = logging.getLogger(__name__)
 
 
 def check_hub(settings: HubSettings) -> list[str]:
     """Refuse what is wrong with the settings or the bundles, touching no store. Returns the structures."""
-    shelf = Shelf(settings.models)
-    if shelf.problems:
-        raise InputError("\n".join(shelf.problems.values()))
+    served = ServedBundles(settings.models)
+    if served.problems:
+        raise InputError("\n".join(served.problems.values()))
     url_of(settings.store)
     targets(settings.notices)
     check_web(settings.web)
     if settings.broker and settings.broker.tls:
         settings.broker.tls_context()
-    return sorted(shelf.bundles)
+    return sorted(served.bundles)
 
 
 def run_hub(settings: HubSettings, stop: threading.Event | None = None, broker_port: int = 1883) -> None:
     """Until `stop` is set. `broker_port` is the embedded broker's, where the settings name no other."""
-    shelf = Shelf(settings.models)
+    served = ServedBundles(settings.models)
     with ExitStack() as stack:
         store = stack.enter_context(Store(settings.store, create=True))
         stack.enter_context(sole_use(store))
         broker = settings.broker or stack.enter_context(_embedded_broker(broker_port))
-        hub = Hub(settings, shelf, store, broker)
-        log.info("structures: %d; store: %s; broker: %s", len(shelf.bundles), store.name, broker.url)
+        hub = Hub(settings, served, store, broker)
+        log.info("structures: %d; store: %s; broker: %s", len(served.bundles), store.name, broker.url)
         if address := stack.enter_context(serving(store, settings.web)):
             log.info("the page is at %s", address)
         hub.run(stop or threading.Event())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fusion_center.settings import HubSettings
 from fusion_center.store import Store
-from shared.settings_files import read_settings
+from shared.service.settings_files import read_settings
 
 
 def hub_settings(config: Path | None) -> HubSettings:

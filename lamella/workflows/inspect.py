@@ -9,7 +9,7 @@ import numpy as np
 from shared.arrays import Floats
 from shared.errors import InputError
 from shared.progress import Progress, quiet
-from shared.recordings import Channel, NoRate, ReadOptions
+from shared.recordings import Channel, NoRate, ReadOptions, open_with
 
 _LAST_DATE_S = 2.5e11
 # Plotly's own toolbar links to its web service.
@@ -55,11 +55,11 @@ def inspect(
     if plot and plot.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--plot writes a web page: name it like {plot.stem}.html")
     try:
-        recording = options.open(path)
+        recording = open_with(options, path)
     except NoRate as error:
         if plot:
             raise
-        recording, notes = options.open(path, default_rate_hz=1.0), [str(error)]
+        recording, notes = open_with(options, path, default_rate_hz=1.0), [str(error)]
     timed, sketch = not notes, None
     if plot:
         from shared.recordings.sketch import Sketch

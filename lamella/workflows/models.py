@@ -4,21 +4,21 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from edge_node.conditioning import Conditioner
+from edge_node.windowing.conditioning import Conditioner
 from fusion_center.diagnosis.readings import READINGS, Readings
 from fusion_center.training.baseline import Learned, learn_baseline
 from lamella.workflows.channels import SiteReader
-from shared.baseline import COARSEST_SHIFT, DRIFT_WINDOWS, baseline_file
-from shared.bundle import Commissioning, npz
+from shared.frame.expected import Expectation
+from shared.frame.structure import Structure
+from shared.model.baseline import COARSEST_SHIFT, DRIFT_WINDOWS, baseline_file
+from shared.model.bundle import Commissioning, npz
 from shared.progress import Progress, part, quiet
 from shared.recordings import Recording
-from shared.sample import Sample, Sampler
-from shared.signals import Block
+from shared.signals.blocks import Block
+from shared.signals.sample import Sample, Sampler
 from shared.site import Site
-from simulator.expected import Expectation
 from simulator.scenario import Conditions
 from simulator.simulation import Simulation
-from simulator.structure import Structure
 
 DESIGN_WINDOWS = 100
 MOST_WINDOWS, MOST_VALUES = 2000, 2**24  # in all of one gateway's samples; more are thinned evenly

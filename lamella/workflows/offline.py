@@ -1,10 +1,10 @@
 """A structure's gateways in one process, with no broker behind them."""
 
-from edge_node.conditioning import Conditioner
-from edge_node.pipeline import Pipeline
-from shared.bundle import Bundle
-from shared.decision import Decision
-from shared.signals import Block
+from edge_node.scoring.pipeline import Pipeline
+from edge_node.windowing.conditioning import Conditioner
+from shared.model.bundle import Bundle
+from shared.protocol.decision import Decision
+from shared.signals.blocks import Block
 
 
 class Offline:

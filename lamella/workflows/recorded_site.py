@@ -8,11 +8,11 @@ import numpy as np
 
 from shared.arrays import Floats
 from shared.errors import InputError
-from shared.features import spectrum_of
-from shared.modes import find_modes
 from shared.recordings import Channel, Recording
+from shared.signals.features import spectrum_of
+from shared.signals.modes import find_modes
+from shared.signals.summary import Summariser
 from shared.site import Gateway, Sampling, Sensor, Site
-from shared.summary import Summariser
 
 GATEWAY = "g1"
 MOST_CHANNELS = 64

@@ -9,7 +9,7 @@ from edge_node.sources.source import WAIT_S
 from lamella.workflows.channels import site_names
 from shared.errors import InputError
 from shared.recordings import open_recording
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.site import Site
 
 

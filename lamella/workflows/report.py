@@ -8,10 +8,10 @@ from pathlib import Path
 
 from fusion_center.store import Session, Store, StructureState
 from fusion_center.web import lookup, report
-from fusion_center.web.words import listed, when
+from fusion_center.web.formatting import listed, when
 from lamella.workflows.analyze import Analysis, analyze
-from shared.bundle import Bundle
 from shared.errors import InputError
+from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
 from shared.recordings import ReadOptions
 from shared.units import DAY_S

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from fusion_center.store import Store
-from shared.bundle import Bundle
 from shared.errors import InputError
+from shared.model.bundle import Bundle
 
 
 @dataclass(frozen=True)

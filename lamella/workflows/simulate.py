@@ -10,7 +10,7 @@ import numpy as np
 from shared.errors import InputError
 from shared.progress import Progress, quiet
 from shared.recordings import write_recording
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.site import Site
 from simulator.faults import CLOCK_FAULTS
 from simulator.scenario import FIELD, HEALTHY, Conditions, Scenario

@@ -3,9 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from fusion_center.announce import VERSION, iso, summary
+from fusion_center.publishing.states import VERSION, iso, summary
 from fusion_center.store import GatewayState, Store
-from fusion_center.web.words import troubles
+from fusion_center.web.formatting import troubles
 
 
 def status(store: Store, structure: str | None = None) -> dict[str, Any]:

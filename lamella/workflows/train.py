@@ -18,15 +18,15 @@ from lamella.workflows.models import (
 )
 from lamella.workflows.recorded_site import GATEWAY, recorded_site
 from shared.arrays import Floats
-from shared.bundle import MANIFEST, Bundle, Kind
 from shared.errors import InputError
+from shared.model.bundle import MANIFEST, Bundle, Kind
 from shared.progress import Progress, quiet
-from shared.recordings import ReadOptions
-from shared.sample import Sample
+from shared.protocol.verdict import HEALTHY
+from shared.recordings import ReadOptions, open_with
+from shared.signals.sample import Sample
 from shared.site import Site
 from shared.site_files import read_site
 from shared.tables import read_manifest
-from shared.verdict import HEALTHY
 
 
 def train_site(site: Site | Path | str, out: Path | str, progress: Progress = quiet) -> Bundle:
@@ -54,8 +54,10 @@ def train_recordings(
         files[label].append(file)
     if HEALTHY not in files:
         raise InputError(f"{manifest} has no row labelled {HEALTHY!r}, which is the baseline: add some")
-    first = options.open(files[HEALTHY][0])
-    recordings = {label: [options.open(file, first.rate_hz) for file in own] for label, own in files.items()}
+    first = open_with(options, files[HEALTHY][0])
+    recordings = {
+        label: [open_with(options, file, first.rate_hz) for file in own] for label, own in files.items()
+    }
     others = [each for label, own in recordings.items() if label != HEALTHY for each in own]
     site = recorded_site(Path(out).resolve().name, recordings[HEALTHY], others, window_samples)
     samples = {label: recorded_samples(site, own, progress) for label, own in recordings.items()}

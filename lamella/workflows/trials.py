@@ -17,15 +17,15 @@ from fusion_center.diagnosis.monitor import Monitor
 from lamella.workflows.commission import add_baseline
 from lamella.workflows.models import simulated_samples
 from lamella.workflows.offline import Offline
-from shared.baseline import ENOUGH_S, ENOUGH_WINDOWS
-from shared.bundle import Bundle
-from shared.decision import Decision
 from shared.errors import InputError
+from shared.model.baseline import ENOUGH_S, ENOUGH_WINDOWS
+from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
-from shared.signals import Block
+from shared.protocol.decision import Decision
+from shared.protocol.verdict import Assessment
+from shared.signals.blocks import Block
 from shared.site import Site
 from shared.units import DAY_S
-from shared.verdict import Assessment
 from simulator.dome import Example, dome
 from simulator.scenario import FIELD, HEALTHY, PAPER, Conditions, Scenario
 from simulator.simulation import Simulation

@@ -86,7 +86,7 @@ def roundest(value: float, doubt: float) -> float:
     return next((near for near in rounded if abs(near - value) <= doubt * value), value)
 
 
-class Timeline:
+class RunCutter:
     """Cuts stamped rows into runs that follow each other exactly, except at a break."""
 
     def __init__(self, pace: Pace) -> None:

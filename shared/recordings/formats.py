@@ -34,7 +34,12 @@ def open_recording(
     `rate_hz` is the user's word, and is refused if the file contradicts it. `default_rate_hz` is used
     only if neither gives a rate.
     """
-    path, asked = Path(path), ReadOptions(rate_hz, **options)
+    return open_with(ReadOptions(rate_hz, **options), path, default_rate_hz)
+
+
+def open_with(asked: ReadOptions, path: Path | str, default_rate_hz: float | None = None) -> Recording:
+    """`open_recording`, for options that serve many files."""
+    path = Path(path)
     require_file(path)
     with reading(path):
         reader = import_module(f"{__package__}.readers.{_reader(path)}")

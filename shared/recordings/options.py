@@ -1,15 +1,10 @@
 """What the user can say about a file that the file does not say itself."""
 
 import math
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from shared.errors import InputError
 from shared.units import parse_unit
-
-if TYPE_CHECKING:
-    from shared.recordings.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -31,8 +26,3 @@ class ReadOptions:
             raise InputError(
                 f'--time-unit "{self.time_unit}" is not known: give s, ms, us, ns, min, h or days'
             )
-
-    def open(self, path: Path | str, default_rate_hz: float | None = None) -> "Recording":
-        from shared.recordings.formats import open_recording
-
-        return open_recording(path, default_rate_hz=default_rate_hz, **asdict(self))

@@ -16,14 +16,14 @@ from shared.recordings.clock import (
     RATE_TOLERANCE,
     UNIX_S,
     Pace,
-    Timeline,
+    RunCutter,
     days_before_1970,
     pace_of,
     time_unit,
 )
 from shared.recordings.columns import MAX_COLUMNS, Columns, Unreadable
 from shared.recordings.options import ReadOptions
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.units import DAY_S, Unit, convert, parse_unit
 
 RATES_HZ = (1e-7, 1e8)
@@ -110,7 +110,7 @@ class Recording:
 
     def blocks(self, progress: Progress = quiet) -> Iterator[Block]:
         """From the start, each time. Each block begins where the last one ended, except after a gap."""
-        timeline = Timeline(self._pace) if self._pace else None
+        timeline = RunCutter(self._pace) if self._pace else None
         count, last = 0, np.nan
         with reading(self.path):
             for values, share in self._source.chunks():

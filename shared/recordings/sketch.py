@@ -10,7 +10,7 @@ from scipy.signal import periodogram
 from shared.arrays import Floats
 from shared.errors import InputError
 from shared.recordings.recording import Recording
-from shared.signals import Block
+from shared.signals.blocks import Block
 
 MAX_CHANNELS = 64
 _POINTS = 4000

@@ -11,7 +11,7 @@ import numpy as np
 
 from shared.arrays import Floats
 from shared.errors import InputError
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.tables import write_csv
 
 _DIGITS = 8  # in text: finer than a 24-bit converter

@@ -8,10 +8,10 @@ from typing import cast, get_args
 
 from shared.site import Freedom, Joint, Mass, Member, Section, Support
 from shared.site_files.sections import read_section
-from shared.site_files.sheet import YES_NO, Entry, Layout, Sheet, folded, quoted
+from shared.site_files.sheet import YES_NO, Entry, Sheet, TableColumns, folded, quoted
 
-JOINTS = Layout("joints", 2500, ("name", "x", "y", "z"), (), {"name": ("joint", "node", "id")})
-MEMBERS = Layout(
+JOINTS = TableColumns("joints", 2500, ("name", "x", "y", "z"), (), {"name": ("joint", "node", "id")})
+MEMBERS = TableColumns(
     "members",
     5000,
     ("name", "start", "end", "section"),
@@ -22,8 +22,8 @@ MEMBERS = Layout(
         "end": ("to", "end joint", "end node"),
     },
 )
-SUPPORTS = Layout("supports", JOINTS.most_rows, ("joint", "fixed"), (), {"joint": ("node",)})
-MASSES = Layout("masses", JOINTS.most_rows, ("joint", "mass"), ("loaded",), {"joint": ("node",)})
+SUPPORTS = TableColumns("supports", JOINTS.most_rows, ("joint", "fixed"), (), {"joint": ("node",)})
+MASSES = TableColumns("masses", JOINTS.most_rows, ("joint", "mass"), ("loaded",), {"joint": ("node",)})
 
 UNPLACED = "\0"  # a member's region until one is derived
 USUAL_LENGTHS_M = (0.03, 60.0)  # of a frame's median member, from a laboratory model to a guyed mast

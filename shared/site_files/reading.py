@@ -11,7 +11,7 @@ from shared.site_files.mistakes import Mistakes, Severity, refusal
 from shared.site_files.regions import changed, with_gateways
 from shared.site_files.sections import SECTIONS
 from shared.site_files.sensors import SENSORS, read_sensors
-from shared.site_files.settings import FILE, Settings, line_of, read_site_toml
+from shared.site_files.settings import FILE, SiteSettings, line_of, read_site_toml
 from shared.site_files.sheet import Sheet
 
 FRAME = (frame.JOINTS, SECTIONS, frame.MEMBERS, frame.SUPPORTS, frame.MASSES)
@@ -58,7 +58,7 @@ def read_draft(path: Path | str) -> Draft:
     return draft
 
 
-def _assemble(draft: Draft, settings: Settings) -> Site:
+def _assemble(draft: Draft, settings: SiteSettings) -> Site:
     sheets = draft.sheets
     if any(sheets[layout.name].path for layout in FRAME):
         _require_frame(draft)
@@ -118,7 +118,7 @@ def _check_held(draft: Draft, site: Site) -> None:
         )
 
 
-def _check_names(draft: Draft, settings: Settings) -> None:
+def _check_names(draft: Draft, settings: SiteSettings) -> None:
     """What site.toml says of members, gateways and regions."""
     members, sensors, site = draft.sheets["members"], draft.sheets["sensors"], draft.site
 

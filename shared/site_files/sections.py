@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from shared.site import Section
-from shared.site_files.sheet import Entry, Layout
+from shared.site_files.sheet import Entry, TableColumns
 
 Properties = tuple[float, float, float, float]  # area, iy, iz, j
 
@@ -55,7 +55,7 @@ _DIMENSIONS = ("diameter", "depth", "width", "wall", "flange")
 _PROPERTIES = ("area", "iy", "iz", "j")
 _STEEL = {name: field.default for name, field in Section.model_fields.items()}
 
-SECTIONS = Layout(
+SECTIONS = TableColumns(
     "sections",
     5000,
     ("name",),

@@ -8,13 +8,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from shared.site import Axis, Sensor, Slug
 from shared.site_files.frame import directions
-from shared.site_files.sheet import Entry, Layout, Sheet, folded
+from shared.site_files.sheet import Entry, Sheet, TableColumns, folded
 
 MAX_GATEWAYS = 64
 MAX_CHANNELS = 32  # of a gateway's accelerometers
 MAX_GAUGES = 64  # on a gateway
 
-SENSORS = Layout(
+SENSORS = TableColumns(
     "sensors",
     MAX_GATEWAYS * (MAX_CHANNELS + MAX_GAUGES),
     ("name", "kind", "gateway"),

@@ -9,14 +9,14 @@ import pywt
 from pydantic import BaseModel, Field, field_validator
 
 from shared.errors import InputError
-from shared.settings_files import read_settings
+from shared.service.settings_files import read_settings
 from shared.site import Ambient, Grading, Indicator, Name, Part, Sampling, Slug
 from shared.site_files.mistakes import Mistakes
 
 FILE = "site.toml"
 
 
-class Tables(Part):
+class TableFiles(Part):
     """File names, relative to site.toml."""
 
     joints: Name | None = None
@@ -32,11 +32,11 @@ class GatewayChoices(Part):
     sees: tuple[Name, ...] = ()
 
 
-class Settings(Part):
+class SiteSettings(Part):
     version: Literal[1]
     name: Slug
     watch: tuple[Name, ...] = ()
-    tables: Tables
+    tables: TableFiles
     sampling: Sampling = Sampling()
     ambient: Ambient = Ambient()
     grading: Grading = Grading()
@@ -49,13 +49,13 @@ class Settings(Part):
 
 
 class _TablesAlone(BaseModel):
-    tables: Tables
+    tables: TableFiles
 
 
-def read_site_toml(path: Path, mistakes: Mistakes) -> Settings | None:
+def read_site_toml(path: Path, mistakes: Mistakes) -> SiteSettings | None:
     """Defaults stand in for faulty settings, so that the tables can still be checked."""
     try:
-        settings = read_settings(Settings, path)
+        settings = read_settings(SiteSettings, path)
     except InputError as error:
         first, *problems = str(error).split("\n  ")
         if not problems:
@@ -70,7 +70,7 @@ def read_site_toml(path: Path, mistakes: Mistakes) -> Settings | None:
         wording = re.sub("String should match pattern .*", "use up to 31 letters, digits, - and _", problem)
         mistakes.add(path, line_of(path, problem.partition(": ")[0]), wording)
     try:
-        return Settings(version=1, name="site", tables=read_settings(_TablesAlone, path).tables)
+        return SiteSettings(version=1, name="site", tables=read_settings(_TablesAlone, path).tables)
     except InputError:
         return None
 
@@ -85,7 +85,7 @@ def line_of(path: Path, setting: str) -> int | None:
     return found
 
 
-def _problems(settings: Settings) -> list[str]:
+def _problems(settings: SiteSettings) -> list[str]:
     sampling, grading = settings.sampling, settings.grading
     holds = {
         "sampling.rate_hz: give a rate from 0.1 to 20000": 0.1 <= sampling.rate_hz <= 20_000,

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableColumns:
     """A table's columns. The first is the one that no two rows may share."""
 
     name: str
@@ -34,7 +34,7 @@ class Layout:
 
 
 class Sheet:
-    def __init__(self, layout: Layout, path: Path | None, mistakes: Mistakes) -> None:
+    def __init__(self, layout: TableColumns, path: Path | None, mistakes: Mistakes) -> None:
         self.layout, self.path, self.mistakes = layout, path, mistakes
         self.rows: list[Row] = []
         self.lines: dict[str, int] = {}  # of every name, whether or not its row is sound

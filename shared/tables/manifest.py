@@ -3,8 +3,8 @@
 import unicodedata
 from pathlib import Path
 
+from shared.protocol.verdict import HEALTHY
 from shared.tables.reading import Row, read_table
-from shared.verdict import HEALTHY
 
 _ALIASES = {"file": ("files", "file name", "path", "file path", "recording"), "label": ("labels", "class")}
 

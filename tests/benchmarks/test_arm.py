@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.arm import TOLERANCE, difference
-from shared.decision import Decision, SensorFault
+from shared.protocol.decision import Decision, SensorFault
 
 
 def scores(*values):

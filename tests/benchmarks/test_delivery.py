@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.delivery import Outcome, ordeal
+from benchmarks.delivery import DeliveryResult, ordeal
 from benchmarks.rig import rig
 from deploy.broker import find_mosquitto
 from tests.support.brokers import require
@@ -13,4 +13,4 @@ def test_overlapping_kills_and_link_cuts_lose_nothing_and_count_nothing_twice(tm
     recordings = {"g": record(tmp_path / "g.npy", noise(300))}
     with rig(tmp_path / "rig", tiny_bundle(tmp_path / "model"), embedded) as system:
         outcome = ordeal(system, recordings, file_windows=300, rounds=3, seed=embedded)
-    assert outcome == Outcome(decisions=900, faults=9, lost=0, twice=0)
+    assert outcome == DeliveryResult(decisions=900, faults=9, lost=0, twice=0)

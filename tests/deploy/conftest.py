@@ -4,7 +4,7 @@ from contextlib import suppress
 import pytest
 
 from deploy.processes import LOOPBACK, free_port
-from shared.bundle import Bundle
+from shared.model.bundle import Bundle
 from shared.site import Gateway, Sensor, Site
 
 

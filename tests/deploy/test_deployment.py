@@ -15,9 +15,9 @@ from deploy.processes import python
 from edge_node.settings import GatewaySettings
 from fusion_center.settings import HubSettings
 from lamella.workflows.deploy import deploy
-from shared.bundle import Bundle
 from shared.errors import InputError
-from shared.settings_files import read_settings
+from shared.model.bundle import Bundle
+from shared.service.settings_files import read_settings
 from tests.support.brokers import require
 
 SOURCE = '[[sources]]\nkind = "iio"\ndevice = "d"\nchannels.accel_x = "north A.x"\n'

@@ -10,8 +10,8 @@ import pytest
 
 from deploy.authority import Authority
 from lamella.workflows.deploy import deploy
-from shared import topics
-from shared.link import Broker, Link
+from shared.protocol import topics
+from shared.protocol.link import Broker, Link
 from tests.support.brokers import deployed_mosquitto
 from tests.support.waiting import until
 

@@ -9,7 +9,7 @@ from deploy.processes import Child, free_port, python
 from fusion_center.store import Store
 from lamella.workflows.deploy import deploy
 from lamella.workflows.status import status
-from shared.bundle import Bundle
+from shared.model.bundle import Bundle
 from shared.site import Gateway, Sampling, Sensor, Site
 from tests.support.brokers import deployed_mosquitto
 from tests.support.waiting import until

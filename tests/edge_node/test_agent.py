@@ -5,14 +5,14 @@ import time
 import numpy as np
 import pytest
 
-from edge_node import windows
 from edge_node.settings import Budgets, GatewaySettings
 from edge_node.sources import ReplaySettings, Source, steady_time
+from edge_node.windowing import stream as windows
 from lamella.workflows.edge import run_gateway
-from shared.decision import SensorFault
 from shared.errors import InputError
-from shared.link import Broker
-from shared.signals import Block
+from shared.protocol.decision import SensorFault
+from shared.protocol.link import Broker
+from shared.signals.blocks import Block
 from tests.support.gateways import WINDOW, Desk, noise, record, running, tiny_bundle
 from tests.support.waiting import until
 
@@ -37,7 +37,7 @@ class Fed(Source):
 @pytest.fixture
 def settings(tmp_path, any_broker, monkeypatch):
     monkeypatch.setattr(windows, "TICK_S", 600.0)
-    monkeypatch.setattr("edge_node.heartbeat.PAUSE_S", 0.0)
+    monkeypatch.setattr("edge_node.delivery.heartbeat.PAUSE_S", 0.0)
     monkeypatch.setattr("edge_node.agent.CHORES_S", 0.05)
     model = tiny_bundle(tmp_path / "model").path
     return GatewaySettings(name="g", model=model, state=tmp_path / "state", broker=Broker(url=any_broker.url))
@@ -130,7 +130,7 @@ def test_the_hub_can_fetch_the_windows_around_a_fault(settings, desk):
     assert (gone.time_s, gone.samples) == (1.0, b"")
 
 
-def test_wishes_are_met_past_bad_messages_and_hold_after_a_restart(settings, desk, tmp_path):
+def test_commands_are_obeyed_past_bad_messages_and_hold_after_a_restart(settings, desk, tmp_path):
     longer = tiny_bundle(tmp_path / "longer", window=2 * WINDOW)
     with running(settings, source := Fed()):
         until(lambda: desk.heard["status"])

@@ -3,7 +3,7 @@ import pytest
 
 from edge_node.probe import ChannelReport, probe
 from edge_node.sources import Source
-from shared.signals import Block
+from shared.signals.blocks import Block
 
 
 class Canned(Source):

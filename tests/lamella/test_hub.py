@@ -14,7 +14,7 @@ from fusion_center.diagnosis.monitor import Monitor
 from fusion_center.store import Store
 from lamella.workflows.offline import Offline
 from shared.errors import InputError
-from shared.signals import Block
+from shared.signals.blocks import Block
 from simulator.scenario import FIELD, Scenario
 from simulator.simulation import Simulation
 from tests.support.commands import lamella, lamella_json

@@ -10,8 +10,8 @@ import pytest
 
 import lamella as api
 from lamella.workflows import models
-from shared.bundle import Bundle
 from shared.errors import InputError
+from shared.model.bundle import Bundle
 from shared.recordings import open_recording, write_recording
 from shared.site_files import write_site
 from simulator.simulation import Simulation

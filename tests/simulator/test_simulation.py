@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fusion_center.training.tuning import tune
 from lamella.workflows.models import learn_baselines, simulated_samples
-from shared.pattern import log_ratio, whitener
+from shared.frame.assembly import Frame
+from shared.frame.expected import Expectation
+from shared.frame.snow import snow_cover
+from shared.frame.structure import Structure
+from shared.model.pattern import log_ratio, whitener
 from simulator.dome import dome
-from simulator.expected import Expectation
-from simulator.frame import Frame
-from simulator.scenario import FIELD, PAPER, Scenario, snow_cover
+from simulator.scenario import FIELD, PAPER, Scenario
 from simulator.simulation import Simulation
-from simulator.structure import Structure
-from simulator.tuning import tune
 from tests.support.structures import tower
 
 

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 import numpy as np
 
 from lamella.workflows.edge import run_gateway
-from shared import topics
-from shared.bundle import Bundle
-from shared.link import Broker, Link
-from shared.messages import Ack, Command, Delivery, RawWindow, Status, decode, encode
+from shared.model.bundle import Bundle
+from shared.protocol import topics
+from shared.protocol.link import Broker, Link
+from shared.protocol.messages import Ack, Command, Delivery, RawWindow, Status, decode, encode
 from shared.recordings import write_recording
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.site import Gateway, Sampling, Sensor, Site
 
 KINDS = {"decision": Delivery, "status": Status, "window": RawWindow}
@@ -67,8 +67,8 @@ class Desk:
     def send(self, kind, payload):
         assert self._link.publish(topics.down(*self._names, kind), payload)
 
-    def command(self, **wishes):
-        self.send("command", encode(Command(**wishes)))
+    def command(self, **orders):
+        self.send("command", encode(Command(**orders)))
 
     def _hear(self, topic, payload):
         kind = topic.rpartition("/")[2]

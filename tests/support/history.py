@@ -6,9 +6,9 @@ from fusion_center.store import Moment
 from fusion_center.store.decisions import Arrival
 from fusion_center.store.gateways import Track
 from fusion_center.store.structures import Verdict
-from shared.decision import Decision
-from shared.messages import Delivery, encode
-from shared.verdict import Assessment, Finding
+from shared.protocol.decision import Decision
+from shared.protocol.messages import Delivery, encode
+from shared.protocol.verdict import Assessment, Finding
 
 WINDOW_S = 204.8
 GATEWAYS = ("g1", "g2", "g3", "g4")

@@ -7,18 +7,18 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from fusion_center.fleet import Fleet
-from fusion_center.inbox import Letter
+from fusion_center.intake.inbox import Letter
+from fusion_center.monitoring.fleet import Fleet
 from fusion_center.settings import HubSettings
 from fusion_center.store import Store
 from lamella.workflows.hub import run_hub
-from shared import topics
-from shared.bundle import Bundle, Commissioning
-from shared.decision import Decision
-from shared.link import Broker, Link
-from shared.messages import Ack, BadMessage, Delivery, Status, decode, encode
+from shared.model.bundle import Bundle, Commissioning
+from shared.protocol import topics
+from shared.protocol.decision import Decision
+from shared.protocol.link import Broker, Link
+from shared.protocol.messages import Ack, BadMessage, Delivery, Status, decode, encode
+from shared.protocol.verdict import Assessment, GatewayFault
 from shared.site import Gateway, Site
-from shared.verdict import Assessment, GatewayFault
 from tests.support.history import GATEWAYS, INTACT, WINDOW_S, damaged
 
 NOVELTY = {"intact": 0.5, "changed": 2.0, "minor": 3.0, "moderate": 4.0, "severe": 5.0}

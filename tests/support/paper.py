@@ -8,7 +8,7 @@ import pytest
 
 from lamella.workflows.offline import Offline
 from lamella.workflows.trials import commissioned_example
-from shared.bundle import Bundle
+from shared.model.bundle import Bundle
 from simulator.scenario import PAPER, Scenario
 from simulator.simulation import Simulation
 from tests.support.history import WINDOW_S

@@ -5,12 +5,12 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from lamella.workflows.check.layouts import propose, sights_of
-from lamella.workflows.check.report import Checked, Layout
+from lamella.workflows.check.report import Checked, SensorLayout
 from lamella.workflows.check.soundness import check_noise, check_sampling, solve
 from shared.errors import InputError
+from shared.frame.expected import Expectation
 from shared.progress import Progress, quiet
 from shared.site_files import read_draft
-from simulator.expected import Expectation
 
 
 def check_site(
@@ -37,9 +37,9 @@ def check_site(
             with threadpool_limits(1):  # the matrices are many and small
                 if accelerometers is not None and faulty <= {sensors.path}:
                     better = propose(structure, accelerometers, gateways, progress)
-                    proposed = Layout(better, [] if quick else sights_of(better, progress))
+                    proposed = SensorLayout(better, [] if quick else sights_of(better, progress))
                 if not faulty and not quick:
-                    present = Layout(site, sights_of(site, progress))
+                    present = SensorLayout(site, sights_of(site, progress))
     mistakes = draft.mistakes.of("mistake")
     if accelerometers is not None and not mistakes and not site.members:
         raise InputError("positions can be proposed only on a frame model: add joints, members and supports")

@@ -14,12 +14,12 @@ from fusion_center.training.visibility import Sight, survey
 from lamella.workflows.models import design
 from shared.arrays import Floats, Integers
 from shared.errors import InputError
+from shared.frame.response import excitation
+from shared.frame.structure import Structure
 from shared.progress import Progress
 from shared.site import Axis, Sensor, Site
 from shared.site_files.regions import changed, with_gateways
 from shared.site_files.sensors import MAX_CHANNELS, MAX_GATEWAYS
-from simulator.response import excitation
-from simulator.structure import Structure
 
 MOST_PROPOSED = 64
 MOST_MEMBERS = 240  # a larger frame is represented in the search by an even sample

@@ -8,10 +8,10 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-from fusion_center import drawing
 from fusion_center.training.visibility import LOSS, Sight
+from fusion_center.web import drawing
 from lamella.workflows.check.soundness import USABLE
-from shared.curvature import lines
+from shared.signals.curvature import lines
 from shared.site import Site
 from shared.site_files import Mistake
 
@@ -22,7 +22,7 @@ _SEEN, _ALIKE, _UNSEEN = "#0072b2", "#e69f00", "#d01c1c"
 
 
 @dataclass(frozen=True)
-class Layout:
+class SensorLayout:
     site: Site
     sights: list[Sight]
 
@@ -85,8 +85,8 @@ class Checked:
     mistakes: list[Mistake]
     warnings: list[Mistake]
     frequencies_hz: list[float]  # none unless the frame stands
-    present: Layout | None
-    proposed: Layout | None
+    present: SensorLayout | None
+    proposed: SensorLayout | None
 
     @property
     def gain(self) -> float | None:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from shared.errors import InputError
+from shared.frame.assembly import Frame, Mechanism
+from shared.frame.expected import Expectation
+from shared.frame.structure import Structure
 from shared.site_files import Draft
-from simulator.expected import Expectation
-from simulator.frame import Frame, Mechanism
-from simulator.structure import Structure
 
 USABLE = 0.45  # of the sample rate; the anti-alias filter takes the rest
 FEW_MODES = 3

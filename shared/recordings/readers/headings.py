@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from shared.recordings.readers.layout import VALUES, Layout, kind_of
+from shared.recordings.readers.layout import VALUES, TextLayout, kind_of
 from shared.recordings.readers.traces import rate_of
 from shared.recordings.roles import TIME_NAME
 from shared.tables.numbers import parse_number
@@ -27,7 +27,7 @@ _STEP = re.compile(
 )
 
 
-def stated_rate_hz(layout: Layout) -> float | None:
+def stated_rate_hz(layout: TextLayout) -> float | None:
     for row in layout.preamble:
         for pattern, working in ((_RATE, "Hz"), (_STEP, "s")):
             # A comma that split a line of the preamble may have been a decimal or a thousands mark.
@@ -42,7 +42,7 @@ def stated_rate_hz(layout: Layout) -> float | None:
     return None
 
 
-def names_and_units(layout: Layout) -> tuple[list[str], list[str]]:
+def names_and_units(layout: TextLayout) -> tuple[list[str], list[str]]:
     """A heading and a unit for each column, "" where there is none."""
     rows = [_aligned(row, layout) for row in layout.preamble if any(row)]
     labelled = [row for row in rows if re.fullmatch(r"(?i)(y_)?units?(_label)?:?", row[0])]
@@ -55,7 +55,7 @@ def names_and_units(layout: Layout) -> tuple[list[str], list[str]]:
     return names, ["", *labelled[0][1:]] if labelled else []
 
 
-def _aligned(row: list[str], layout: Layout) -> list[str]:
+def _aligned(row: list[str], layout: TextLayout) -> list[str]:
     row = [from_text(cell) for cell in (re.sub(r"^(#|%|//)\s*(?=\S)", "", row[0]), *row[1:])]
     if len(row) > len(layout.kinds) and re.fullmatch(r"(?i)\W*(headers?|columns|fields):?", row[0]):
         row = row[1:]

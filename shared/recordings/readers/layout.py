@@ -21,7 +21,7 @@ _INVALID = re.compile(r"(?i)[-+]?(nan|inf|infinity)|#?n/a|#[a-z/0]+[!?]")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     separator: str
     decimal: str | None
     preamble: list[list[str]]  # every line above the data
@@ -56,7 +56,7 @@ def kind_of(cell: str) -> str:
     return "text"
 
 
-def find_layout(lines: Sequence[str], separators: Sequence[str]) -> Layout:
+def find_layout(lines: Sequence[str], separators: Sequence[str]) -> TextLayout:
     filled = [line for line in lines if re.search(r"\d", line) and not is_remark([line.strip()])]
     separator = max(separators, key=lambda separator: _merit(filled[-_SAMPLE_ROWS:], separator))
     layout = _layout(lines, filled, separator)
@@ -87,7 +87,7 @@ def _merit(lines: Sequence[str], separator: str) -> tuple[float, int]:
     return sorted(merits)[len(merits) * 3 // 4] if merits else (0.0, 0)
 
 
-def _layout(lines: Sequence[str], filled: Sequence[str], separator: str) -> Layout:
+def _layout(lines: Sequence[str], filled: Sequence[str], separator: str) -> TextLayout:
     last = [cells_of(line, separator) for line in filled[-_SAMPLE_ROWS:]]
     last = [row for row in last if any(kind_of(cell) in VALUES for cell in row)]
     seen = Counter(kind_of(cell) for row in last for cell in row)
@@ -113,7 +113,7 @@ def _layout(lines: Sequence[str], filled: Sequence[str], separator: str) -> Layo
                 numbers = [
                     [row[at] for row in body if at < len(row)] for at, k in enumerate(kinds) if k == "number"
                 ]
-                return Layout(separator, _decimal(numbers), preamble, body, kinds)
+                return TextLayout(separator, _decimal(numbers), preamble, body, kinds)
         preamble.append(row)
     raise Unreadable("its rows of numbers have no common layout: export it with one column for each channel")
 

@@ -12,7 +12,7 @@ import simdjson
 from shared.arrays import Floats
 from shared.recordings.columns import Kind, Unreadable
 from shared.recordings.readers.dates import parse_stamp
-from shared.recordings.readers.layout import VALUES, Layout, cells_of, kind_of
+from shared.recordings.readers.layout import VALUES, TextLayout, cells_of, kind_of
 from shared.tables.cells import is_remark
 from shared.tables.numbers import parse_number
 from shared.units import parse_unit
@@ -25,7 +25,7 @@ _SUMMARY = re.compile(r"(?i)(total|sum|summe|mean|average|min|max|std)\b")
 
 class RowParser:
     def __init__(
-        self, layout: Layout, kinds: Mapping[int, Kind], month_first: bool, notes: dict[str, None]
+        self, layout: TextLayout, kinds: Mapping[int, Kind], month_first: bool, notes: dict[str, None]
     ) -> None:
         self._layout, self._kinds, self._notes = layout, kinds, notes
         self._stamp = partial(parse_stamp, month_first=month_first)

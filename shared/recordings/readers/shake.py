@@ -10,7 +10,7 @@ from shared.recordings.columns import Column, Columns, Unreadable
 from shared.recordings.options import ReadOptions
 from shared.recordings.readers.traces import Trace, from_traces
 from shared.recordings.readers.variables import require_loadable
-from shared.shake import Packet, parse_packet
+from shared.recordings.shake_packet import Packet, parse_packet
 
 
 def read(path: Path, options: ReadOptions) -> Columns:

@@ -13,7 +13,7 @@ from shared.recordings.columns import MAX_COLUMNS, Column, Columns, Kind, Unread
 from shared.recordings.options import ReadOptions
 from shared.recordings.readers.dates import parse_stamp
 from shared.recordings.readers.headings import names_and_units, stated_rate_hz
-from shared.recordings.readers.layout import VALUES, Layout, find_layout, kind_of
+from shared.recordings.readers.layout import VALUES, TextLayout, find_layout, kind_of
 from shared.recordings.readers.rows import RowParser
 from shared.tables.cells import SEPARATORS, decode
 from shared.units import parse_unit
@@ -77,7 +77,7 @@ def _first_lines(file: BinaryIO) -> tuple[list[str], str]:
     return lines[:-1] if cut else lines, encoding
 
 
-def _columns(layout: Layout, notes: dict[str, None]) -> dict[int, Column]:
+def _columns(layout: TextLayout, notes: dict[str, None]) -> dict[int, Column]:
     """The columns that hold values, by their place in a row."""
     names, units = (dict(enumerate(row)) for row in names_and_units(layout))
     columns, filled = {}, [at for at, kind in enumerate(layout.kinds) if kind in VALUES]
@@ -109,7 +109,7 @@ def _takes_turns(cells: list[str]) -> bool:
     return named and 2 * changes > len(cells) > 4 * len(set(cells))
 
 
-def _month_first(layout: Layout, options: ReadOptions, notes: dict[str, None]) -> bool:
+def _month_first(layout: TextLayout, options: ReadOptions, notes: dict[str, None]) -> bool:
     """Whichever order makes dates of all the cells, in the shorter time."""
     if options.month_first or "date" not in layout.kinds:
         return options.month_first

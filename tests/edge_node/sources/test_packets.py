@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_node.sources.channels import Channel
+from edge_node.sources.channels import MappedChannel
 from edge_node.sources.packets import MAX_WAITING, Assembler
 from tests.support.sensors import gaps, joined
 
-CHANNELS = {name: Channel(name=name) for name in "ab"}
+CHANNELS = {name: MappedChannel(name=name) for name in "ab"}
 
 
 def assemble(packets):

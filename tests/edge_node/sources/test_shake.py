@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from deploy.processes import free_port
 from edge_node.sources.shake import ShakeSettings
-from shared.shake import parse_packet
+from shared.recordings.shake_packet import parse_packet
 from tests.support.sensors import collect, gaps, joined
 
 GOOD = b"{'ENZ', 1580372810.003, 16235, -7}"

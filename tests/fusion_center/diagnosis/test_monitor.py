@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from fusion_center.diagnosis.monitor import Monitor
 from lamella.workflows.trials import Trials, commissioned
-from shared.decision import Decision
-from shared.messages import BadMessage
+from shared.protocol.decision import Decision
+from shared.protocol.messages import BadMessage
 from simulator import faults
 from simulator.scenario import FIELD, HEALTHY, Scenario
 from tests.support.structures import SEED, tower

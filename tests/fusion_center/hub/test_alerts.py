@@ -4,8 +4,8 @@ import pytest
 
 from fusion_center.alerts.concerns import concerns
 from fusion_center.store.structures import Verdict
-from shared.decision import SensorFault
-from shared.verdict import Assessment
+from shared.protocol.decision import SensorFault
+from shared.protocol.verdict import Assessment
 from tests.support.history import GATEWAYS, INTACT, damaged
 from tests.support.hub import bare_bundle
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fusion_center import inbox
-from fusion_center.inbox import Inbox, Letter
-from fusion_center.intake import Intake
-from shared.decision import Decision
-from shared.messages import Ack, Delivery, RawWindow, decode, encode
+from fusion_center.intake import inbox
+from fusion_center.intake.inbox import Inbox, Letter
+from fusion_center.intake.sorting import Intake
+from shared.protocol.decision import Decision
+from shared.protocol.messages import Ack, Delivery, RawWindow, decode, encode
 from tests.support.history import GATEWAYS, WINDOW_S
 
 GOOD = encode(Delivery(epoch="e", seq=7, decision=Decision(model="m", time_s=1), age_s=1))
@@ -105,7 +105,7 @@ def test_what_waited_through_a_suspension_is_left_to_be_sent_again(monkeypatch):
 
 def test_a_bundle_that_cannot_be_read_makes_its_structure_unknown_and_loses_nothing(bench, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr("fusion_center.watch.Monitor", lambda bundle: bundle.read("absent.npz"))
+        broken.setattr("fusion_center.monitoring.structure.Monitor", lambda bundle: bundle.read("absent.npz"))
         bench.restart()
         bench.windows(2, "severe")
         assert (bench.state.assessment.state, bench.stored) == ("unknown", 8)

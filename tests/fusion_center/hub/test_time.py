@@ -1,6 +1,6 @@
 import pytest
 
-from fusion_center.watch import recall
+from fusion_center.monitoring.structure import recall
 from tests.support.history import GATEWAYS, WINDOW_S
 
 YEAR_S = 365 * 86400

@@ -11,10 +11,10 @@ from sqlalchemy import text
 from fusion_center.store import SetAside, Store, StoreError
 from fusion_center.store.decisions import runs
 from fusion_center.store.schema import REVISION, metadata
-from shared.decision import Decision
 from shared.errors import InputError
-from shared.messages import RawWindow
-from shared.verdict import Assessment
+from shared.protocol.decision import Decision
+from shared.protocol.messages import RawWindow
+from shared.protocol.verdict import Assessment
 from tests.support.history import INTACT, WINDOW_S, add_history, add_structure, damaged
 
 

@@ -7,9 +7,9 @@ from scipy.stats import spearmanr
 
 from fusion_center.training.placement import View, place, worth, zones
 from lamella.workflows.check.layouts import modal_model, sights_of
+from shared.frame.assembly import Frame
+from shared.frame.structure import Structure
 from shared.progress import quiet
-from simulator.frame import Frame
-from simulator.structure import Structure
 from tests.support.trusses import girder
 
 

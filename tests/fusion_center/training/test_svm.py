@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fusion_center.training import svm
-from shared.runtime import OnnxModel
+from shared.model.runtime import OnnxModel
 
 
 def clusters(seed, count=60):

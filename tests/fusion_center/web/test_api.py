@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from fusion_center.web import exports
-from shared.decision import Decision
-from shared.messages import RawWindow
+from shared.protocol.decision import Decision
+from shared.protocol.messages import RawWindow
 from shared.recordings import open_recording
 from tests.support.history import INTACT, add_history, add_structure, damaged
 

@@ -12,7 +12,7 @@ from fusion_center.web.guard import MAX_BODY_BYTES, MOST_GUESSES
 from fusion_center.web.server import serving
 from fusion_center.web.settings import WebSettings
 from shared.errors import InputError
-from shared.settings_files import settings_from
+from shared.service.settings_files import settings_from
 from tests.support.history import add_structure
 
 USERS = {"opérateur": "a long pass:wörd"}

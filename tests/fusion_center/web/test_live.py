@@ -10,7 +10,7 @@ from fusion_center.store.structures import Verdict
 from fusion_center.web.picture import COLOURS
 from fusion_center.web.server import serving
 from fusion_center.web.settings import WebSettings
-from shared.bundle import Bundle
+from shared.model.bundle import Bundle
 from simulator.dome import dome
 from tests.support.browser import browsing, colour_of, tap_member, wait_for_plots
 from tests.support.history import INTACT, add_history, add_structure, damaged

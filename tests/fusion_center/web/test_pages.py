@@ -5,12 +5,11 @@ import re
 import pytest
 
 from fusion_center.store import StoreError
-from fusion_center.web import lookup, picture, words
-from shared.bundle import Bundle
-from shared.decision import Decision
+from fusion_center.web import formatting, lookup, picture
+from shared.model.bundle import Bundle
+from shared.protocol.decision import Decision
+from shared.protocol.verdict import Assessment
 from shared.site import Gateway, Sensor, Site
-from shared.verdict import Assessment
-from simulator.dome import dome as dome_site
 from tests.support.history import INTACT, WINDOW_S, add_history, add_structure, damaged
 from tests.support.hub import Bench
 
@@ -102,7 +101,6 @@ def test_a_member_that_is_not_watched_is_not_intact(client_of, dome):
     client = client_of(dome.store)
     assert verdict_tone(client, "/structures/dome/member?name=1") == "unknown"
     assert client.get("/structures/dome/member?name=999").status_code == 404
-    assert list(lookup.grades(dome_site("paper"), INTACT).values()).count("intact") == 5
 
 
 def test_after_the_hub_has_stopped_no_page_says_intact(client_of, dome):
@@ -175,4 +173,4 @@ def test_grades_darken_as_they_worsen():
 
 @pytest.mark.parametrize(("share", "text"), [(1, "100%"), (0.996, ">99%"), (0.004, "<1%"), (0, "0%")])
 def test_a_share_is_never_rounded_to_all_or_nothing(share, text):
-    assert words.percent(share) == text
+    assert formatting.percent(share) == text

@@ -14,7 +14,7 @@ from scipy.io import savemat
 
 from shared.errors import InputError
 from shared.recordings import open_recording, write_recording
-from shared.signals import Block
+from shared.signals.blocks import Block
 from shared.units import G_M_S2
 
 VALUES = np.random.default_rng(0).normal(size=(300, 2))

@@ -1,0 +1,1 @@
+"""Step 4: from a decision to the hub, whatever the power and the network do."""

@@ -1,0 +1,1 @@
+"""Step 3: from a window to a decision."""

@@ -1,0 +1,1 @@
+"""Step 2: from the sources' blocks to checked windows."""

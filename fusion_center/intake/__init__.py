@@ -1,0 +1,1 @@
+"""Messages as they arrive: who sent each, and when its window happened."""

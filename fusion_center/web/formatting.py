@@ -1,0 +1,106 @@
+"""Verdicts, times and numbers as people read them."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from fusion_center.store import GatewayState
+from shared.protocol.verdict import Assessment, GatewayFault
+
+__all__ = [
+    "ago",
+    "broken",
+    "counted",
+    "duration",
+    "fault_line",
+    "headline",
+    "listed",
+    "number",
+    "percent",
+    "sentence",
+    "tone",
+    "troubles",
+    "when",
+]
+
+DATED_S = 1e8  # earlier times count from the start of a recording
+LAST_S = 2.5e11  # the calendar ends soon after
+CLOCK_SLACK_S = 10.0
+WORST_FIRST = ("severe", "moderate", "minor")
+
+
+def tone(assessment: Assessment) -> str:
+    """The worst grade of a finding, or else the state."""
+    grades = {finding.grade for finding in assessment.findings}
+    return next((grade for grade in WORST_FIRST if grade in grades), assessment.state)
+
+
+def headline(assessment: Assessment) -> str:
+    if assessment.findings:
+        return "Damaged: " + listed([f"member {f.member} ({f.grade})" for f in assessment.findings])
+    if assessment.state == "damaged":
+        return f"Damaged: it matches “{assessment.label}”" if assessment.label else "Damaged"
+    return "Changed, place uncertain" if assessment.state == "changed" else assessment.state.capitalize()
+
+
+def fault_line(fault: GatewayFault) -> str:
+    return f"{fault.gateway}/{fault.channel}".removesuffix("/*") + f" ({fault.kind})"
+
+
+def broken(assessment: Assessment) -> list[GatewayFault]:
+    """Its sensor faults, without whole gateways that are silent: the reasons name those."""
+    return [fault for fault in assessment.sensor_faults if (fault.channel, fault.kind) != ("*", "silent")]
+
+
+def troubles(gateway: GatewayState, model: str) -> list[str]:
+    found = ["no current evidence"] if gateway.silent else []
+    found += [f"{'all sensors' if f.channel == '*' else f.channel}: {f.kind}" for f in gateway.faults]
+    if gateway.model not in (None, model):
+        found.append("runs another model than the hub")
+    if abs(gateway.clock_offset_s or 0) > CLOCK_SLACK_S:
+        found.append(f"its clock is {duration(abs(gateway.clock_offset_s or 0))} off")
+    if status := gateway.status:
+        found += status.problems
+        found += [f"refused model {status.refused_model}"] if status.refused_model else []
+    return found
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if 0.995 <= share < 1:
+        return ">99%"
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def number(value: float | None) -> str:
+    return "–" if value is None else f"{float(f'{value:.3g}') + 0.0:g}".replace("-", "−")
+
+
+def duration(seconds: float) -> str:
+    for unit, length_s in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length_s:
+            return f"{seconds / length_s:,.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
+def when(time_s: float) -> str:
+    if not DATED_S <= time_s < LAST_S:
+        return f"{time_s:,.0f} s into the recording"
+    return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def ago(time_s: float | None, now_s: float) -> str:
+    if time_s is None:
+        return "never"
+    return when(time_s) if time_s > now_s + CLOCK_SLACK_S else f"{duration(max(now_s - time_s, 0))} ago"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."

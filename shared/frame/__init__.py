@@ -1,0 +1,1 @@
+"""The frame solver: from a site's drawing to its modes and its response."""

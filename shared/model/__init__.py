@@ -1,0 +1,1 @@
+"""The model bundle, and the parts of it that a gateway and the hub both read."""

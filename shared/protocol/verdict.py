@@ -1,0 +1,80 @@
+"""What the hub says of a structure."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from shared.protocol.decision import FaultKind, Message
+from shared.site import GradingMethod, Indicator
+
+HEALTHY = "healthy"  # the label of the baseline's state
+State = Literal["intact", "changed", "damaged", "unknown"]
+Grade = Literal["intact", "minor", "moderate", "severe", "unknown"]
+
+
+class Candidate(Message):
+    member: str
+    loss: float  # the share of stiffness lost, 0 to 1
+    confidence: float  # the probability that this member is damaged
+
+
+class Finding(Candidate):
+    grade: Grade  # never intact
+    runners_up: tuple[Candidate, ...] = ()
+    gateways: tuple[str, ...] = ()  # those whose evidence supports it
+    indicators: tuple[Indicator, ...] = ()  # those that set its grade
+    windows: int = 1  # how many windows show it
+    onset_s: float | None = None  # the start of the window in which it began
+    loss_interval: tuple[float, float] | None = None  # holds the true loss 95 times in 100
+    intermittent: bool = False  # it comes and goes, and `loss` is what it reaches
+    methods: dict[GradingMethod, Grade] = {}  # noqa: RUF012 - each fusion method's own grade
+
+
+class Coverage(Message):
+    """What the evidence could have seen. None where a key does not apply."""
+
+    members_checked: int | None = None
+    members: int | None = None
+    loss: float | None = None  # this loss would have shown in every member that was checked
+    frequency_shift: float | None = None  # the smallest that would have shown, as a share
+    seconds: float | None = None  # of evidence
+
+
+class AddedLoad(Message):
+    """Weight that the structure did not carry at commissioning, such as snow."""
+
+    tonnes: float
+    kg_m2: float | None = None  # where it lies; None for a structure with no roof or deck
+    side: str | None = None  # a point of the compass, with x east and y north; None if it lies evenly
+
+
+class GatewayFault(Message):
+    gateway: str
+    channel: str
+    kind: FaultKind
+
+
+class Assessment(Message):
+    """A member's grade is its finding's, else unknown if `unknown` covers it, else intact."""
+
+    time_s: float  # the start of the newest window behind it
+    state: State
+    reasons: tuple[str, ...] = ()  # in words: why it is unknown or changed, and who disagrees
+    findings: tuple[Finding, ...] = ()  # likeliest first
+    candidates: tuple[Candidate, ...] = ()  # for a change whose place is uncertain
+    label: str | None = None  # "healthy", a trained label or the likeliest finding's member
+    sensor_faults: tuple[GatewayFault, ...] = ()
+    unknown: tuple[str, ...] | Literal["all"] = ()  # members that current evidence cannot vouch for
+    coverage: Coverage | None = None
+    near: tuple[str, ...] = ()  # the sensors nearest to a change, likeliest first
+    added_load: AddedLoad | None = None
+
+    def grade(self, member: str) -> Grade:
+        return self.grades([member])[member]
+
+    def grades(self, members: Iterable[str]) -> dict[str, Grade]:
+        found = {finding.member: finding.grade for finding in self.findings}
+        unknown = None if self.unknown == "all" else set(self.unknown)
+        return {
+            name: found.get(name, "unknown" if unknown is None or name in unknown else "intact")
+            for name in members
+        }

@@ -1,0 +1,1 @@
+"""What a gateway and a hub both need to run as a service."""

@@ -1,0 +1,35 @@
+"""Samples on their way from a sensor or a file to the features."""
+
+from dataclasses import dataclass, field
+
+from shared.arrays import Floats
+from shared.protocol.decision import SensorFault
+
+
+@dataclass(frozen=True)
+class Block:
+    """Evenly spaced samples of channels on one clock, as a source or a file delivers them.
+
+    Values are in m/s², strain (m/m), mm and °C where the unit is known. NaN marks a missing or invalid
+    sample. A gap is never filled: the block after it just starts later than the one before it ended.
+    """
+
+    channels: tuple[str, ...]
+    samples: Floats  # (samples, channels)
+    rate_hz: float  # the true rate where a clock has measured it, else the stated one
+    start_s: float  # Unix time of the first sample, or seconds into a recording that carries no date
+    nominal_hz: float | None = None  # the rate that the sensor was set to, where a clock measures rate_hz
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + len(self.samples) / self.rate_hz
+
+
+@dataclass(frozen=True)
+class Window:
+    """One gateway's conditioned samples: what one decision is made from."""
+
+    start_s: float
+    samples: Floats  # (accelerometer channels, window_samples), at the site's rate, in the site's order
+    gauges: dict[str, float] = field(default_factory=dict)  # the mean of each working slow gauge
+    faults: tuple[SensorFault, ...] = ()
