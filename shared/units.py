@@ -118,3 +118,11 @@ def split_heading(heading: str) -> tuple[str, str]:
     if (found := _SUFFIXED.fullmatch(heading)) and parse_unit(found[2]):
         return found[1], found[2]
     return heading, ""
+
+
+def duration(seconds: float) -> str:
+    """As people say it, in the largest unit of which it holds two."""
+    for unit, length_s in (("days", DAY_S), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length_s:
+            return f"{seconds / length_s:,.0f} {unit}"
+    return f"{seconds:.0f} s"

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from fusion_center.store import GatewayState
 from shared.protocol.verdict import Assessment, GatewayFault
+from shared.units import duration
 
 __all__ = [
     "ago",
@@ -81,13 +82,6 @@ def percent(share: float) -> str:
 
 def number(value: float | None) -> str:
     return "–" if value is None else f"{float(f'{value:.3g}') + 0.0:g}".replace("-", "−")
-
-
-def duration(seconds: float) -> str:
-    for unit, length_s in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length_s:
-            return f"{seconds / length_s:,.0f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def when(time_s: float) -> str:

@@ -1,10 +1,12 @@
 """What the hub says of a structure."""
 
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, Context
 from typing import Literal
 
 from shared.protocol.decision import FaultKind, Message
 from shared.site import GradingMethod, Indicator
+from shared.units import duration
 
 HEALTHY = "healthy"  # the label of the baseline's state
 State = Literal["intact", "changed", "damaged", "unknown"]
@@ -38,6 +40,25 @@ class Coverage(Message):
     frequency_shift: float | None = None  # the smallest that would have shown, as a share
     seconds: float | None = None  # of evidence
 
+    @property
+    def unseen(self) -> int:
+        """How many members were not checked."""
+        return (self.members or 0) - (self.members_checked or 0)
+
+    def in_words(self) -> str:
+        """The clause that stands beside "intact", wherever that is said."""
+        clauses = []
+        if self.members:
+            checked = f"{self.members_checked or 0:,} of {self.members:,} members checked"
+            if self.members_checked and self.loss is not None:
+                checked += f" for a loss of {_limit(self.loss)} or more"
+            clauses.append(checked)
+        if self.frequency_shift is not None and not self.members:
+            clauses.append(f"a frequency shift of {_limit(self.frequency_shift)} would have shown")
+        if self.seconds:
+            clauses.append(f"on {duration(self.seconds)} of evidence")
+        return ", ".join(clauses) + (f"; {self.unseen:,} not seen" if self.unseen else "")
+
 
 class AddedLoad(Message):
     """Weight that the structure did not carry at commissioning, such as snow."""
@@ -45,6 +66,11 @@ class AddedLoad(Message):
     tonnes: float
     kg_m2: float | None = None  # where it lies; None for a structure with no roof or deck
     side: str | None = None  # a point of the compass, with x east and y north; None if it lies evenly
+
+    def in_words(self) -> str:
+        spread = "" if self.kg_m2 is None else f" ({self.kg_m2:,.0f} kg/m²)"
+        side = f", mostly on the {self.side} side" if self.side else ""
+        return f"an added load of {self.tonnes:,.{1 if self.tonnes >= 1 else 2}f} t{spread}{side}"
 
 
 class GatewayFault(Message):
@@ -78,3 +104,8 @@ class Assessment(Message):
             name: found.get(name, "unknown" if unknown is None or name in unknown else "intact")
             for name in members
         }
+
+
+def _limit(share: float) -> str:
+    """A detection limit in percent, rounded up so that it never claims more than was reached."""
+    return f"{float(Context(2, ROUND_CEILING).create_decimal(f'{100 * share:.6g}')):g}%"
