@@ -1,6 +1,6 @@
 """A site in three dimensions: its members, supports and sensors."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import cycle
 
@@ -47,27 +47,8 @@ def figure(
         traces.append(_marks(f"gateway {gateway.name}", sensors, symbol="diamond", size=7, color=colour))
     gauges = [(places[s.name], _about(s)) for s in site.sensors if s.name in places and not s.axes]
     traces.append(_marks("gauges", gauges, symbol="circle-open", size=7, color="#222222"))
-    return go.Figure([trace for trace in traces if trace.x], _layout(np.reshape([*points.values()], (-1, 3))))
-
-
-def page(title: str, sections: Iterable[tuple[str, Sequence[str], go.Figure]]) -> str:
-    """One HTML file that needs no network. A section is a heading, paragraphs and a figure."""
-    body = [
-        f"<h2>{escape(heading)}</h2>"
-        + "".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs)
-        + drawn.to_html(
-            full_html=False,
-            include_plotlyjs=place == 0,
-            default_height="560px",
-            config={"displaylogo": False},
-        )
-        for place, (heading, paragraphs, drawn) in enumerate(sections)
-    ]
-    return (
-        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
-        '<meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">'
-        "<style>body{font:16px/1.4 system-ui,sans-serif;max-width:64em;margin:1em auto;padding:0 1em}</style>"
-        f"</head><body><h1>{escape(title)}</h1>{''.join(body)}</body></html>\n"
+    return go.Figure(
+        [trace for trace in traces if trace.x], true_layout(np.reshape([*points.values()], (-1, 3)))
     )
 
 
@@ -124,7 +105,7 @@ def _plain(text: str) -> str:
     return escape(text, quote=False)
 
 
-def _layout(points: Floats) -> go.Layout:
+def true_layout(points: Floats) -> go.Layout:
     """True proportions, seen from the side of the structure's long axis."""
     low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.zeros(3), np.ones(3))
     margin = 0.04 * (high - low).max()

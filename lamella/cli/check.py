@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lamella.cli.output import JsonFlag, note, print_json, print_table, progress_bar
+from shared.errors import InputError
 
 if TYPE_CHECKING:
     from lamella.workflows.check import Checked
@@ -48,11 +49,18 @@ def command(
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("--html takes a file name that ends in .html")
 
+    from fusion_center.web.standalone import page
     from lamella.workflows.check import check_site
     from shared.site_files import refusal, sensors_table, write_new
 
-    with progress_bar() as progress:
-        checked = check_site(site, propose, gateways, quick, progress)
+    drawing = html or (site if site.is_dir() else site.parent) / DRAWING
+    try:
+        with progress_bar() as progress:
+            checked = check_site(site, propose, gateways, quick, progress)
+    except InputError as error:
+        if drawing.exists() and site.exists():  # an old page must not pass for one of these tables
+            _draw(page("Not checked", [("The check stopped", str(error).splitlines(), None)]), drawing)
+        raise
     if as_json:
         print_json(checked.record())
     else:
@@ -60,15 +68,18 @@ def command(
     if write and checked.proposed:
         write_new({write.name: sensors_table(checked.proposed.site.sensors)}, write.parent)
         note(f"Wrote {write}. To use it, name it as the sensors table in {checked.path}.")
-    if checked.site.members:
-        html = html or checked.path.with_name(DRAWING)
-        try:
-            html.write_text(checked.page(), encoding="utf-8")
-            note(f"Drawn in {html}")
-        except OSError as error:  # a site in a read-only folder can still be checked
-            note(f"Not drawn ({error}): choose another place with --html")
+    if checked.site.members or html or drawing.exists():
+        _draw(checked.page(), drawing)
     if checked.mistakes:
         raise refusal(checked.mistakes)
+
+
+def _draw(page: str, path: Path) -> None:
+    try:
+        path.write_text(page, encoding="utf-8")
+        note(f"Drawn in {path}")
+    except OSError as error:  # a site in a read-only folder can still be checked
+        note(f"Not drawn ({error}): choose another place with --html")
 
 
 def _show(checked: "Checked") -> None:

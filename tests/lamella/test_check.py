@@ -100,3 +100,18 @@ def test_the_tables_are_never_overwritten(tmp_path, option):
     before = read_site(edited(tmp_path))
     assert check(tmp_path, "--propose", 2, option, tmp_path / "sensors.csv").exit_code == 2
     assert read_site(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("edit", "options", "said"),
+    [
+        (("members.csv", "BS3,BS4", "BS3,nowhere"), [], "nowhere"),
+        (("site.toml", "version = 1", "version = "), [], "site.toml"),
+        (("site.toml", "rate_hz = 100", "rate_hz = 90"), ["--propose", 0], "cannot place"),
+    ],
+)
+def test_an_old_page_never_outlives_its_tables(tmp_path, edit, options, said):
+    page = edited(tmp_path, edit) / "lamella-check.html"
+    page.write_text("of the old tables")
+    assert isinstance(check(tmp_path, *options).exception, InputError)
+    assert said in page.read_text("utf-8")

@@ -25,7 +25,7 @@ def check_site(
     With a number of `accelerometers`, a layout is proposed for them, even if the sensors table is faulty.
     """
     draft = read_draft(path)
-    site, frequencies_hz, present, proposed = draft.site, [], None, None
+    site, frequencies_hz, present, proposed, structure = draft.site, [], None, None, None
     progress("Solving the frame", 0)
     if site.members and (structure := solve(draft)):
         frequencies_hz = structure.frequencies_hz.tolist()
@@ -44,5 +44,5 @@ def check_site(
     if accelerometers is not None and not mistakes and not site.members:
         raise InputError("positions can be proposed only on a frame model: add joints, members and supports")
     return Checked(
-        draft.path, site, mistakes, draft.mistakes.of("warning"), frequencies_hz, present, proposed
+        draft.path, site, mistakes, draft.mistakes.of("warning"), frequencies_hz, present, proposed, structure
     )

@@ -9,8 +9,9 @@ from typing import Any
 from plotly.graph_objects import Figure
 
 from fusion_center.training.visibility import LOSS, Sight
-from fusion_center.web import drawing
+from fusion_center.web import animation, drawing, standalone
 from lamella.workflows.check.soundness import USABLE
+from shared.frame.structure import Structure
 from shared.signals.curvature import lines
 from shared.site import Site
 from shared.site_files import Mistake
@@ -18,6 +19,10 @@ from shared.site_files import Mistake
 FREQUENCIES_SHOWN = 10
 NAMES_SHOWN = 24
 CLEAR_GAIN = 1.1
+_ABOUT_MODES = (
+    "The movement is slowed and enlarged. Compare the shapes with those of your own model: "
+    "a part that swings alone often lacks a brace or has a release too many."
+)
 _SEEN, _ALIKE, _UNSEEN = "#0072b2", "#e69f00", "#d01c1c"
 
 
@@ -87,6 +92,7 @@ class Checked:
     frequencies_hz: list[float]  # none unless the frame stands
     present: SensorLayout | None
     proposed: SensorLayout | None
+    structure: Structure | None = None
 
     @property
     def gain(self) -> float | None:
@@ -148,13 +154,24 @@ class Checked:
 
     def page(self) -> str:
         problems = [str(each) for each in (*self.mistakes, *self.warnings)]
-        sections = [("Structure, sensors and regions", problems + self.words(), drawing.figure(self.site))]
+        drawn = drawing.figure(self.site) if self.site.members else None
+        sections = [("Structure, sensors and regions", problems + self.words(), drawn)]
+        if self.structure:
+            sections.append(("Predicted mode shapes", [_ABOUT_MODES], self._modes(self.structure)))
         if self.present:
             sections.append(("What these sensors can see", self.present.words(), self.present.figure()))
         if self.proposed:
             said = [*self.proposed.words(), self.verdict() or ""] if self.proposed.sights else []
             sections.append(("Proposed sensors", said, self.proposed.figure()))
-        return drawing.page(self.site.name, sections)
+        return standalone.page(self.site.name, sections)
+
+    def _modes(self, structure: Structure) -> Figure:
+        shapes = structure.modes[1].reshape(len(structure.frame.points_m), 6, -1)[:, :3]
+        modes = [
+            animation.MovingMode(f"Mode {index + 1}: {hz:.3g} Hz", shapes[..., index])
+            for index, hz in enumerate(self.frequencies_hz[:FREQUENCIES_SHOWN])
+        ]
+        return animation.figure(structure.frame.points_m, structure.frame.ends.tolist(), modes)
 
     @property
     def _recorded(self) -> int:

@@ -2,7 +2,8 @@ import shutil
 
 from playwright.sync_api import sync_playwright
 
-from fusion_center.web.drawing import GREY, figure, page
+from fusion_center.web.drawing import GREY, figure
+from fusion_center.web.standalone import page
 from simulator.dome import dome
 from tests.support.brokers import require
 from tests.support.trusses import girder
