@@ -17,6 +17,11 @@ class Budgets(Part):
 
 
 class GatewaySettings(Part):
+    """What gateway.toml holds; docs/gateway.md explains each key.
+
+    GatewaySettings(name="g1", model="model", sources=[{"kind": "replay", "files": ["monday.csv"]}])
+    """
+
     version: Literal[1] = 1
     name: Slug
     model: LocalPath  # the installed bundle, which is only read

@@ -22,6 +22,11 @@ Location = Annotated[str, Field(min_length=1), AfterValidator(_locate)]
 
 
 class HubSettings(Part):
+    """What hub.toml holds; docs/hub.md explains each key.
+
+    HubSettings(models=["model"], store="lamella.db", web={"port": 8080})
+    """
+
     version: Literal[1] = 1
     models: Annotated[tuple[LocalPath, ...], _ONE_OR_MORE] = ()  # bundles, or folders of bundles
     store: Location = Field(DEFAULT_STORE, validate_default=True, repr=False)  # a SQLite file or a URL

@@ -19,6 +19,10 @@ _FIELD_SENSORS = (
 
 
 def dome(example: Example = "field") -> Site:
+    """The site of the paper's dome, 30 m across, with the sensors of the `example`: "field" or "paper".
+
+    len(dome("field").members)  # 176
+    """
     joints, members = kiewitt(radius_m=15.0, sectors=8, rings=4)
     shares = [1.0] * 49 + [0.5] * 32  # a joint on the ground has roof on one side only
     kg = DEAD_LOAD_KG_M2 * 2 * math.pi * 15.0**2 / sum(shares)

@@ -34,6 +34,11 @@ PAPER = Conditions(0, 1, 0, 0, 0, 0, 0, 0)
 
 @dataclass(frozen=True)
 class Scenario:
+    """What has happened to a simulated structure. Losses are shares of stiffness, 0 to 1.
+
+    Scenario(damage={"105": 0.5}, temperature_c=-5, faults={"a1": "dead"})
+    """
+
     damage: dict[str, float] = field(default_factory=dict)  # member: share of stiffness lost
     soft: dict[str, float] = field(default_factory=dict)  # support's joint: see `Structure`
     snow: float = 0.0  # added mass, as a share of the dead load

@@ -55,9 +55,13 @@ def grade(
     weights: Weights = PAPER_WEIGHTS,
     network: Network | None = None,
 ) -> Graded:
-    """Grade readings (members, indicators), NaN where absent, by tables ([members,] indicators, 5).
+    """Grade `readings` (members, indicators), NaN where absent, by `tables` ([members,] indicators, 5).
 
-    Without a network, the worked example's is trained on first use.
+    Readings are in their table's units. The paper's indicators are deflection (mm), strain (m/m), svm (the
+    share of stiffness lost) and curvature (a relative change). `weights` say how much each counts. Without a
+    `network`, the worked example's is trained on first use.
+
+        grade([[9.17, 0.0018, 0.5, 0.38]]).grade  # places in GRADES, one a member
     """
     placed = place(readings, tables)
     share = shares(weights, placed.present)

@@ -108,7 +108,13 @@ def run_demo(
     broker_url: str | None = None,
     progress: Progress = quiet,
 ) -> dict[str, Any]:
-    """What `lamella demo --headless --json` prints, though here the default is no damage."""
+    """Run the demo to its end, and return what `lamella demo --headless --json` prints.
+
+    `example` is "field" or "paper". `damage` gives each member's share of stiffness lost, 0 to 1; without it
+    the dome stays healthy. `seed` draws the structure. A broker is started unless `broker_url` names one.
+
+        run_demo("paper", {"105": 0.5})["findings"][0]["member"]  # "105"
+    """
     world = World(example, seed)
     world.check(damage or {})
     with prepared(world, lambda: commissioned_example(example, seed, progress), 0, broker_url) as demo:

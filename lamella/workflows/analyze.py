@@ -43,7 +43,14 @@ def analyze(
     together: bool = False,
     progress: Progress = quiet,
 ) -> list[Analysis]:
-    """One analysis a file, or one of them all `together`. A file that cannot be read gets an `error`."""
+    """Judge the recordings in `files` against the `model` folder, with no broker.
+
+    Each file gets one analysis; with `together` they are parts of one recording, and share one. `options`
+    supply what a file does not state, such as its rate in Hz. A file that cannot be read gets an `error`.
+
+        (result,) = analyze("model", ["friday.csv"])
+        result.assessment.state  # "intact", "changed", "damaged" or "unknown"
+    """
     bundle = Bundle.open(model)
     offline = Offline(bundle)
     groups = [files] if together else [[file] for file in files]

@@ -36,7 +36,12 @@ def commission(
     options: ReadOptions | None = None,
     progress: Progress = quiet,
 ) -> Bundle:
-    """Adds a baseline learned from recordings of the healthy structure. Earlier ones are kept."""
+    """Add to the `model` folder a baseline learned from `files`, recordings of the healthy structure.
+
+    Earlier baselines are kept. `options` supply what a file does not state, such as its rate in Hz.
+
+        commission("model", ["healthy.csv"]).manifest.commissioning.notes
+    """
     bundle = Bundle.open(model)
     site = bundle.site
     recordings = [
@@ -52,7 +57,14 @@ def commission_live(
     despite_damage: bool = False,
     progress: Progress = quiet,
 ) -> Bundle:
-    """Has the hub gather the gateways' windows, and waits for enough unless `now`. A second call resumes."""
+    """Learn a baseline for the `model` folder from its running gateways, through the hub's `store`.
+
+    It waits for enough windows, unless `now`, and a second call resumes. A structure that is graded damaged
+    is refused, unless `despite_damage`.
+
+        with open_store(store="lamella.db") as store:
+            commission_live("model", store)
+    """
     bundle = Bundle.open(model)
     site = bundle.site
     with store.write() as db:

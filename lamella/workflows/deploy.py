@@ -47,10 +47,13 @@ def deploy(
     renew: Sequence[str] = (),
     revoke: Sequence[str] = (),
 ) -> Deployed:
-    """Begin a deployment in `out`, or bring it up to date. Whatever is not given stays as it was.
+    """Begin a deployment in the folder `out`, or bring it up to date. Whatever is not given stays as it was.
 
-    `renew` and `revoke` name parties; "all" renews every one that is not revoked. Nothing is written
-    unless all the settings are sound.
+    `models` are the structures' model folders. Gateways reach the broker at `hosts` and `port`. Certificates
+    last `days`, and `readers` are other systems that may read the states. `renew` and `revoke` name parties;
+    "all" renews every one that is not revoked. Nothing is written unless all the settings are sound.
+
+        deploy(Path("field"), [Path("model")], ["hub.example"])
     """
     before = read_plan(out)
     if before is None and not (models and hosts):

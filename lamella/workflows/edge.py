@@ -43,7 +43,10 @@ def run_gateway(
 ) -> Summary:
     """Run until `stop` is set, or until a replay has ended and the hub has acknowledged all of it.
 
-    `sources` take the place of those in the settings, and stay the caller's to close.
+    `sources` take the place of those in the `settings`, and stay the caller's to close.
+
+        replay = {"kind": "replay", "files": ["monday.csv"], "speed": 0}
+        run_gateway(GatewaySettings(name="g1", model="model", sources=[replay])).decisions
     """
     bundle, stop = Bundle.open(settings.model), stop or threading.Event()
     check_name(bundle.site, settings.name)
@@ -65,7 +68,12 @@ def run_gateway(
 
 
 def check_gateway(settings: GatewaySettings) -> tuple[str, ...]:
-    """Refuse whatever would stop a start, touching no sensor or broker. Returns the channels left unfed."""
+    """Refuse whatever in the `settings` would stop a start, touching no sensor or broker.
+
+    Returns the site's channels that no source feeds.
+
+        check_gateway(settings)  # ("a3.x", "a3.y", "a3.z")
+    """
     bundle = Bundle.open(settings.model)
     try_out(bundle, settings.name)
     if settings.broker.tls:
@@ -76,7 +84,12 @@ def check_gateway(settings: GatewaySettings) -> tuple[str, ...]:
 
 
 def probe_gateway(settings: GatewaySettings, seconds: float = 10.0) -> tuple[list[ChannelReport], list[str]]:
-    """Each channel's rate, level and noise, and the sources' problems."""
+    """Listen to the sources in the `settings` for so many `seconds`.
+
+    Returns each channel's rate in Hz, its level and noise (in m/s², strain, mm or °C), and any problems.
+
+        channels, problems = probe_gateway(settings, seconds=5)
+    """
     site = Bundle.open(settings.model).site
     check_name(site, settings.name)
     with ExitStack() as stack:

@@ -62,7 +62,13 @@ def evaluate_site(
     seed: int = 1,
     progress: Progress = quiet,
 ) -> dict[str, Any]:
-    """Builds the structure a few percent off its model, commissions it, and damages each member in turn."""
+    """Simulate the `site` under `conditions`, commission it, and damage each member in turn.
+
+    Each loses the share `loss` of its stiffness for so many `hours`. `members` limits the trial to that many,
+    drawn by `seed`, which also draws the real structure. False alarms are counted over `healthy_hours`.
+
+        evaluate_site(read_site("bridge"), loss=0.3, members=10)["right_finding"]
+    """
     names = [member.name for member in site.watched]
     if not names:
         raise InputError(f"the site {site.name!r} has no frame to simulate: evaluate it on --recordings")
@@ -108,6 +114,12 @@ def shares(trials: Sequence[Trial]) -> dict[str, float]:
 def evaluate_recordings(
     model: Path | str, manifest: Path | str, options: ReadOptions | None = None, progress: Progress = quiet
 ) -> dict[str, Any]:
+    """Score the `model` folder on the recordings in `manifest`, a table with the columns `file` and `label`.
+
+    Scores are shares of the files, 0 to 1. `options` supply what a file does not state.
+
+        evaluate_recordings("model", "held-out.csv")["changed_caught"]
+    """
     rows = read_manifest(Path(manifest))
     results = analyze(model, [file for file, _ in rows], options, progress=progress)
     said = [(label, result.assessment) for (_, label), result in zip(rows, results, strict=True)]

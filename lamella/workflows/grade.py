@@ -58,7 +58,13 @@ class GradedTable:
 
 
 def grade_file(readings: Path | str, table: Path | str = "paper") -> GradedTable:
-    """Grade each row of `readings` by the paper's table, or by a table file."""
+    """Grade each row of the file `readings` by the paper's `table`, or by a table file.
+
+    Its columns are `member` and the table's indicators. The paper's are deflection (mm), strain (m/m), svm
+    (the share of stiffness lost) and curvature (a relative change). A heading may give another unit.
+
+        grade_file("readings.csv", "paper")
+    """
     scheme = PAPER if table == "paper" else _read_scheme(Path(table))
     indicators = list(scheme.indicators)
     rows = read_table(readings, required=("member",), optional=indicators, aliases=ALIASES)

@@ -37,7 +37,12 @@ def check_hub(settings: HubSettings) -> list[str]:
 
 
 def run_hub(settings: HubSettings, stop: threading.Event | None = None, broker_port: int = 1883) -> None:
-    """Until `stop` is set. `broker_port` is the embedded broker's, where the settings name no other."""
+    """Run the hub and its page until `stop` is set.
+
+    Where the `settings` name no broker, one is started on this machine at `broker_port`.
+
+        run_hub(HubSettings(models=["model"], store="lamella.db"))
+    """
     served = ServedBundles(settings.models)
     with ExitStack() as stack:
         store = stack.enter_context(Store(settings.store, create=True))

@@ -12,4 +12,11 @@ def hub_settings(config: Path | None) -> HubSettings:
 
 
 def open_store(config: Path | None = None, store: str | Path | None = None, create: bool = False) -> Store:
+    """The hub's `store` (a SQLite file or a PostgreSQL URL), or the one that the hub.toml `config` names.
+
+    With neither, it is lamella.db in the working folder. One that is absent is refused, unless `create`.
+
+        with open_store(Path("hub.toml")) as store:
+            status(store)
+    """
     return Store(store or hub_settings(config).store, create)

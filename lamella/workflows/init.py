@@ -7,7 +7,12 @@ from shared.site_files import write_new
 
 
 def init_site(folder: Path | str = ".", example: str = "footbridge") -> list[Path]:
-    """Write an example's files, none of which may exist yet, and give their paths."""
+    """Write the site files of an `example`, "footbridge" or "sensors-only", into `folder`.
+
+    None of them may exist yet. Returns their paths.
+
+        init_site("bridge")
+    """
     texts = example_texts(example)
     write_new(texts, Path(folder))
     return [Path(folder) / name for name in texts]

@@ -50,7 +50,12 @@ class Inspection:
 def inspect(
     path: Path | str, options: ReadOptions | None = None, plot: Path | None = None, progress: Progress = quiet
 ) -> Inspection:
-    """Summarise a recording, and draw it as a web page at `plot`."""
+    """Summarise the recording at `path`, and draw it as a web page at `plot`.
+
+    `options` supply what the file does not state. The rate is in Hz, and each channel in the file's own unit.
+
+        inspect("run1.mat", ReadOptions(rate_hz=500)).duration_s
+    """
     options, notes = options or ReadOptions(), []
     if plot and plot.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--plot writes a web page: name it like {plot.stem}.html")

@@ -27,7 +27,13 @@ def report_period(
     until: str | None = None,
     days: float | None = None,
 ) -> Path:
-    """All of its history by default. Dates are ISO 8601, in UTC unless they say; `until` includes its day."""
+    """Write to the HTML file `out` a report on one `structure` in the hub's `store`, by default its only one.
+
+    It covers the whole history, or the last so many `days`, or the time from `since` to `until`. Those are
+    ISO 8601 dates, in UTC unless they say otherwise, and `until` includes its day.
+
+        report_period(store, "march.html", since="2026-03-01", until="2026-03-31")
+    """
     out = _checked(Path(out))
     if days is not None and (since or not 0 < days <= MOST_DAYS):
         raise InputError(f"give --days above 0 and up to {MOST_DAYS:,}, or --since, but not both")
@@ -53,7 +59,12 @@ def report_files(
     together: bool = False,
     progress: Progress = quiet,
 ) -> list[Analysis]:
-    """A file that cannot be read is named in the report, and has an `error`. If none can, none is written."""
+    """Analyse `files` as `analyze` does, with the same arguments, and write a report to the HTML file `out`.
+
+    A file that cannot be read is named in the report, and has an `error`. If none can, no report is written.
+
+        report_files("model", ["friday.csv"], "report.html")
+    """
     out = _checked(Path(out))
     results = analyze(model, files, options, together, progress)
     if all(result.error for result in results):

@@ -31,10 +31,13 @@ def simulate(
     rate_hz: float | None = None,
     progress: Progress = quiet,
 ) -> list[Path]:
-    """Writes one .csv, .npy or .mat file, or into a folder one .csv for each gateway.
+    """Record the `site` for some `hours` under a `scenario` and `conditions`, at `rate_hz` or its own rate.
 
+    `out` is one .csv, .npy or .mat file, or a folder for one .csv a gateway, in m/s², m/m, mm and °C.
     `seed` draws the real structure, so recordings that share it are of the same one. Unless `weather_seed` is
     given, recordings of different lengths or scenarios have different weather and noise.
+
+        simulate(read_site("bridge"), "friday.csv", 0.5, Scenario({"BS2-BS3": 0.4}))
     """
     out, sampling = Path(out), site.sampling
     units = {channel: UNITS[sensor.kind] for sensor in site.sensors for channel in sensor.channels}

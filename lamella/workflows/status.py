@@ -9,7 +9,11 @@ from fusion_center.web.formatting import troubles
 
 
 def status(store: Store, structure: str | None = None) -> dict[str, Any]:
-    """As JSON. Structures come worst first."""
+    """What `lamella status --json` prints of the hub's `store`: all structures, worst first, or one by name.
+
+    with open_store(store="lamella.db") as store:
+        status(store, "dome")["structures"][0]["state"]
+    """
     with store.read() as db:
         states = [db.structures.require(structure)] if structure else db.structures.all()
         workers = db.workers.all()

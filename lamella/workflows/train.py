@@ -30,7 +30,12 @@ from shared.tables import read_manifest
 
 
 def train_site(site: Site | Path | str, out: Path | str, progress: Progress = quiet) -> Bundle:
-    """SVMs from the frame model. They say nothing until `commission` has learned the baseline."""
+    """Write to the folder `out` a model of the `site`: a Site, a site.toml or its folder.
+
+    The model says `unknown` until `commission` has learned its baseline.
+
+        train_site("bridge/site.toml", "model")
+    """
     site, out = site if isinstance(site, Site) else read_site(Path(site)), Path(out)
     if (out / MANIFEST).exists() and Bundle.open(out).commissioned:
         raise InputError(
@@ -48,7 +53,13 @@ def train_recordings(
     window_samples: int | None = None,
     progress: Progress = quiet,
 ) -> Bundle:
-    """The label `healthy` is the baseline. Each other label gets an SVM."""
+    """Write to the folder `out` a model of the recordings in `manifest`, a table of `file` and `label`.
+
+    The label `healthy` is the baseline, and may be the only one. `options` supply what a file does not state.
+    The length of a window is chosen from the recordings, unless `window_samples` gives it.
+
+        train_recordings("files.csv", "model", ReadOptions(rate_hz=500))
+    """
     options, files = options or ReadOptions(), defaultdict(list)
     for file, label in read_manifest(Path(manifest)):
         files[label].append(file)

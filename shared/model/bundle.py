@@ -58,6 +58,12 @@ class Manifest(Part):
 
 @dataclass(frozen=True)
 class Bundle:
+    """A model: the folder that training writes, at its current revision or an earlier one.
+
+    model = Bundle.open("model")
+    model.site.name, model.commissioned
+    """
+
     path: Path
     manifest: Manifest
 

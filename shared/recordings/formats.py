@@ -29,10 +29,13 @@ SUFFIXES = frozenset(suffix for suffixes, _ in READERS.values() for suffix in su
 def open_recording(
     path: Path | str, rate_hz: float | None = None, default_rate_hz: float | None = None, **options: Any
 ) -> Recording:
-    """Read a file's layout and first rows. `options` are the other fields of `ReadOptions`.
+    """Read the layout and first rows of the file at `path`. `options` are the other fields of `ReadOptions`.
 
     `rate_hz` is the user's word, and is refused if the file contradicts it. `default_rate_hz` is used
     only if neither gives a rate.
+
+        for block in open_recording("run1.mat", rate_hz=500).blocks():
+            block.start_s, block.samples  # (samples, channels), NaN where missing
     """
     return open_with(ReadOptions(rate_hz, **options), path, default_rate_hz)
 

@@ -9,6 +9,11 @@ from shared.units import parse_unit
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """What a recording's file may not state. Each field is also an option of the commands that read one.
+
+    ReadOptions(rate_hz=500, unit="g", channels="1,2,3")
+    """
+
     rate_hz: float | None = None  # refused if it contradicts the file
     unit: str | None = None  # of the channels that state none
     time_column: str | None = None  # a heading, a number from 1, or "none"

@@ -34,7 +34,10 @@ class Draft:
 
 
 def read_site(path: Path | str) -> Site:
-    """The site of a site.toml, or of its folder. Raises InputError, naming every mistake."""
+    """The site at `path`, a site.toml or its folder, in SI units. Raises InputError, naming every mistake.
+
+    read_site("bridge").joints[0].x_m
+    """
     draft = read_draft(path)
     if mistakes := draft.mistakes.of("mistake"):
         raise refusal(mistakes)

@@ -39,7 +39,12 @@ losses = {losses}  # the shares of stiffness lost at which minor, moderate and s
 
 
 def write_site(site: Site, folder: Path | str) -> Path:
-    """Write files that `read_site` turns back into `site`, and give the path of the site.toml."""
+    """Write into `folder` files that `read_site` turns back into `site`, and give the path of the site.toml.
+
+    No file is ever replaced.
+
+        write_site(lamella.dome(), "dome")
+    """
     write_new(site_texts(site), Path(folder))
     return Path(folder) / FILE
 

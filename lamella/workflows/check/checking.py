@@ -20,9 +20,13 @@ def check_site(
     quick: bool = False,
     progress: Progress = quiet,
 ) -> Checked:
-    """Mistakes are returned, not raised. `quick` leaves out what the sensors can see.
+    """Check the site at `path` (a site.toml or its folder), and work out what its sensors can see.
 
-    With a number of `accelerometers`, a layout is proposed for them, even if the sensors table is faulty.
+    Mistakes are returned, not raised. `quick` leaves out what the sensors can see. With a number of
+    `accelerometers`, and perhaps of `gateways`, a layout is proposed, even if the sensors table is faulty.
+
+        checked = check_site("bridge", quick=True)
+        checked.mistakes, checked.frequencies_hz[0]
     """
     draft = read_draft(path)
     site, frequencies_hz, present, proposed, structure = draft.site, [], None, None, None
