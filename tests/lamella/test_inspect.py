@@ -81,16 +81,40 @@ def test_bad_input_exits_2_with_the_remedy(tone):
     assert "leave out --rate" in result.stderr
 
 
-def test_the_plot_shows_the_tone_its_extremes_and_the_gap(tone):
-    recording = open_recording(tone)
+def sketched(path):
+    recording = open_recording(path)
     sketch = Sketch(recording)
     for block in recording.blocks():
         sketch.add(block)
-    signal, spectrum, *_ = sketch.figure().data
+    return sketch.figure().data[:2]
+
+
+def test_the_plot_shows_the_tone_its_extremes_and_the_gap(tone):
+    signal, spectrum = sketched(tone)
     assert spectrum.x[np.argmax(spectrum.y)] == pytest.approx(7, abs=0.05)
     assert np.nanmax(signal.y) == pytest.approx(1.0001)
     assert np.isnan(signal.y).sum() == 2
     assert len(signal.y) < 10_000
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_plot_keeps_gaps_open_and_close_peaks_apart_among_missing_samples(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    before, after = rng.integers(20_000, 21_000), rng.integers(40_000, 41_000)
+    times = np.r_[0:before, after:60_000] / 200
+    levels = np.sin(2 * np.pi * 2 * times) + np.sin(2 * np.pi * 2.08 * times) + rng.normal(0, 0.1, len(times))
+    levels[rng.random(len(times)) < 0.01] = levels[5000:6000] = np.nan
+    levels[before] = 5
+    np.savetxt(
+        path := tmp_path / "a.csv", np.c_[times, levels], "%.8g", ",", header="time (s),z", comments=""
+    )
+    signal, spectrum = sketched(path)
+    steps = np.diff(signal.x)[~np.isnan(np.diff(signal.y))]
+    assert steps.max() < 0.5  # no line crosses the gap, or the 5 s without a value
+    assert signal.x[np.nanargmax(signal.y)] == pytest.approx(after / 200)
+    low, between, high = np.interp([2, 2.04, 2.08], spectrum.x, spectrum.y)
+    assert between < min(low, high) / 2
+    assert np.trapezoid(spectrum.y**2, spectrum.x) == pytest.approx(1, rel=0.1)  # the variance
 
 
 def test_the_plot_never_overwrites_a_recording(tone):
