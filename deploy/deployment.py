@@ -9,6 +9,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import tomlkit
 from pydantic import RootModel, ValidationError
 
 from deploy import mosquitto
@@ -23,6 +24,7 @@ from shared.model.bundle import MANIFEST, Bundle
 from shared.service.settings_files import read_settings
 
 PLAN = "deployment.json"
+PAGE = "page"  # the certificate that the hub shows to browsers
 OWNERS_CHOICE = {"version", "store"}  # settings that the owner's file may take over
 
 
@@ -54,6 +56,10 @@ class Deployment:
         self.stems |= {name: folder / "gateways" / name / "gateway" for name in plan.gateways}
         self.stems |= {reader_name(name): folder / "readers" / name / "reader" for name in plan.readers}
 
+    def certify_page(self) -> None:
+        """For a page that other machines reach, and for which the owner has arranged no TLS."""
+        self.stems[PAGE] = self.folder / "hub" / PAGE
+
     def own_file(self, name: str) -> Path:
         """The owner's part of the hub's or a gateway's settings."""
         return self.folder / "settings" / f"{name}.toml"
@@ -79,10 +85,15 @@ class Deployment:
         own = read_settings(RootModel[dict[str, Any]], file).root if file.exists() else {}
         if taken := sorted(own.keys() & values.keys() - OWNERS_CHOICE):
             raise InputError(f"{file} sets {taken[0]}, which `lamella deploy` settles itself: take it out")
+        text = file.read_text("utf-8-sig") if own else ""
+        if name == HUB and PAGE in self.stems:
+            document: Any = tomlkit.parse(text)
+            document["web"].update(cert=f"{PAGE}.crt", key=f"{PAGE}.key")
+            text = tomlkit.dumps(document)
         return (
             f"# Written by `lamella deploy`. To change it, edit settings/{file.name} and run that again.\n"
             + "".join(f"{key} = {value}\n" for key, value in values.items() if key not in own)
-            + (f"\n{file.read_text('utf-8-sig')}" if own else "")
+            + (f"\n{text}" if own else "")
         )
 
     @cached_property
@@ -113,7 +124,7 @@ class Deployment:
         write(self.folder / PLAN, plan.model_dump_json(indent=2))
 
     def _certify(self, name: str, stem: Path, renew: bool) -> None:
-        hosts = list(dict.fromkeys([*self.plan.hosts, LOOPBACK])) if name == BROKER else []
+        hosts = list(dict.fromkeys([*self.plan.hosts, LOOPBACK])) if name in (BROKER, PAGE) else []
         if self.is_revoked(name) and not renew:
             for suffix in (".key", ".crt"):
                 stem.with_suffix(suffix).unlink(missing_ok=True)

@@ -18,8 +18,9 @@ HUB_TEMPLATE = """\
 # store = "postgresql://USER:PASSWORD@localhost/lamella"
 
 ## The page is for the hub's own machine alone, unless it is given another host and a login.
+## Add a login with `lamella password NAME --config settings/hub.toml`. Without web.cert and web.key,
+## the page gets a certificate from the deployment's own authority.
 # web.host = "0.0.0.0"
-# web.users.NAME = "A LONG PASSWORD"
 """
 
 _UNITS = {"strain": "microstrain", "deflection": "mm", "temperature": "degC"}

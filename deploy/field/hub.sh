@@ -4,7 +4,10 @@ stage broker broker/*
 start broker
 
 program hub "[hub]"
-stage hub hub.toml ca.crt hub.crt hub.key
+page=
+[ ! -e page.key ] || page="page.crt page.key"
+# shellcheck disable=SC2086
+stage hub hub.toml ca.crt hub.crt hub.key $page
 
 # A structure's models are installed once. After that they hold its baseline, and the hub looks after them.
 install -d -m 700 -o lamella-hub -g lamella-hub /var/lib/lamella-hub

@@ -1,5 +1,7 @@
 """The web application: pages, API and static files, behind the guard."""
 
+from collections.abc import Callable, Sequence
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
@@ -16,10 +18,15 @@ from fusion_center.web.settings import WebSettings
 from shared.errors import InputError
 
 
-def create_app(store: Store, settings: WebSettings, panel: Panel | None = None) -> Guard:
+def create_app(
+    store: Store,
+    settings: WebSettings,
+    panel: Panel | None = None,
+    problems: Callable[[], Sequence[str]] | None = None,
+) -> Guard:
     # FastAPI's own pages of documentation load their scripts from the internet.
     app = FastAPI(title="Lamella", version=api.VERSION, docs_url=None, redoc_url=None)
-    app.state.store, app.state.panel = store, panel
+    app.state.store, app.state.panel, app.state.problems = store, panel, problems or tuple
     for router in (pages.router, api.router, exports.router, metrics.router):
         app.include_router(router)
     if panel:
@@ -33,7 +40,7 @@ def create_app(store: Store, settings: WebSettings, panel: Panel | None = None) 
     app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=1)
     for kind in (HTTPException, RequestValidationError, InputError, StoreError):
         app.add_exception_handler(kind, _explain)
-    return Guard(app, settings.users)
+    return Guard(app, settings)
 
 
 def _explain(request: Request, error: Exception) -> Response:

@@ -1,23 +1,19 @@
 """Who is let in, and what a browser may do with the answer."""
 
-import base64
-import secrets
-import time
-from collections import deque
-from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from fusion_center.web.door import FORMS, Door
+from fusion_center.web.settings import WebSettings
 from shared.protocol.link import is_loopback
 
 MAX_BODY_BYTES = 2**16
-MOST_GUESSES = 10  # wrong logins from one address in a minute
-OPEN_PATH = "/health"  # needs no login, and tells only whether the hub works
+OPEN_PATHS = ("/health", "/static/style.css")  # they need no login, and tell nothing of a structure
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -34,10 +30,9 @@ HEADERS = {
 class Guard:
     """Leaves the user's name, or "" where there is no login, in `scope["user"]`."""
 
-    def __init__(self, app: ASGIApp, users: Mapping[str, SecretStr]) -> None:
+    def __init__(self, app: ASGIApp, settings: WebSettings) -> None:
         self._app = app
-        self._logins = {name: f"{name}:{word.get_secret_value()}".encode() for name, word in users.items()}
-        self._guesses: deque[tuple[float, str]] = deque(maxlen=4096)
+        self._door = Door(settings) if settings.users else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -47,29 +42,13 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        headers, scope["user"] = Headers(scope=scope), ""
-        refusal = self._log_in(scope, headers) if self._logins else _check_host(headers)
-        if not refusal and scope["method"] not in ("GET", "HEAD"):
-            refusal = _check_change(headers)
-        await (refusal or self._app)(scope, receive, send_guarded)
-
-    def _log_in(self, scope: Scope, headers: Headers) -> Response | None:
-        if scope["path"] == OPEN_PATH:
-            return None
-        scheme, _, encoded = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "basic":
-            address, now_s = (scope.get("client") or ("",))[0], time.monotonic()
-            if sum(who == address and now_s - at_s < 60 for at_s, who in self._guesses) >= MOST_GUESSES:
-                return PlainTextResponse("Too many wrong logins: wait a minute.", 429, {"Retry-After": "60"})
-            with suppress(ValueError):
-                given = base64.b64decode(encoded)
-                for name, login in self._logins.items():
-                    if secrets.compare_digest(given, login):
-                        scope["user"] = name
-                        return None
-            self._guesses.append((now_s, address))
-        challenge = {"WWW-Authenticate": 'Basic realm="Lamella", charset="UTF-8"'}
-        return PlainTextResponse("Log in with a name and password from the hub's settings.", 401, challenge)
+        request, scope["user"] = Request(scope, receive), ""
+        answer = None if self._door else _check_host(request.headers)
+        if not answer and scope["method"] not in ("GET", "HEAD"):
+            answer = _check_change(request.headers, is_form=scope["path"] in FORMS)
+        if not answer and self._door and scope["path"] not in OPEN_PATHS:
+            answer = await self._door.answer(request)
+        await (answer or self._app)(scope, receive, send_guarded)
 
 
 def _check_host(headers: Headers) -> Response | None:
@@ -77,10 +56,10 @@ def _check_host(headers: Headers) -> Response | None:
     with suppress(ValueError):
         if is_loopback(urlsplit(f"//{headers.get('host', '')}").hostname or ""):
             return None
-    return PlainTextResponse("Open this page as localhost, or give the hub a login under [web.users].", 421)
+    return PlainTextResponse("Open this page as localhost, or give it a login with `lamella password`.", 421)
 
 
-def _check_change(headers: Headers) -> Response | None:
+def _check_change(headers: Headers, is_form: bool) -> Response | None:
     """A browser says which site made a request, and cannot send JSON to another site unless that agrees."""
     if site := headers.get("sec-fetch-site"):
         foreign = site != "same-origin"
@@ -88,7 +67,8 @@ def _check_change(headers: Headers) -> Response | None:
         foreign = "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
     if foreign:
         return PlainTextResponse("Another site cannot act on this hub.", 403)
-    if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+    kind = headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind != "application/json" and not is_form:
         return PlainTextResponse("Send JSON, with Content-Type: application/json.", 415)
     if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
         return PlainTextResponse(f"Send at most {MAX_BODY_BYTES} bytes, with a Content-Length.", 413)

@@ -199,7 +199,7 @@ def window(request: Request, store: TheStore, structure: Slug, name: Slug, time_
 def _page(request: Request, db: Session, template: str, /, **values: object) -> Response:
     panel = request.app.state.panel
     common = {"now_s": db.now_s, "health": lookup.health(db), "panel": panel.html(template) if panel else ""}
-    return HTMLResponse(render(template, **common, **values))
+    return HTMLResponse(render(template, user=request.user, **common, **values))
 
 
 def _most_urgent_first(alerts: Sequence[Alert]) -> list[Alert]:

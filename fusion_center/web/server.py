@@ -4,14 +4,14 @@ import logging
 import socket
 import ssl
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from fusion_center.store import Store
+from fusion_center.web.passwords import is_hashed
 from fusion_center.web.settings import WebSettings
 from shared.errors import InputError
-from shared.protocol.link import is_loopback
 
 if TYPE_CHECKING:
     from fusion_center.web.panel import Panel
@@ -22,6 +22,13 @@ MOST_CONNECTIONS = 256
 
 
 def check_web(settings: WebSettings) -> None:
+    if settings.unencrypted:
+        raise InputError(
+            f"logins to a page on {settings.host!r} would cross the network unencrypted: under [web], give"
+            " cert and key, or tls_proxy = true if a proxy provides TLS, or leave host out"
+        )
+    if not all(is_hashed(stored.get_secret_value()) for stored in settings.users.values()):
+        log.warning("the settings hold plain passwords: run `lamella password --upgrade --config FILE`")
     if settings.cert:
         try:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -34,8 +41,16 @@ def check_web(settings: WebSettings) -> None:
 
 
 @contextmanager
-def serving(store: Store, settings: WebSettings, panel: "Panel | None" = None) -> Iterator[str | None]:
-    """Yields the page's address, which takes requests at once; None if the settings turn it off."""
+def serving(
+    store: Store,
+    settings: WebSettings,
+    panel: "Panel | None" = None,
+    problems: Callable[[], Sequence[str]] | None = None,
+) -> Iterator[str | None]:
+    """Yields the page's address, which takes requests at once; None if the settings turn it off.
+
+    `problems` asks the running hub what is wrong with it, which a locked or missing store cannot tell.
+    """
     if not settings.enabled:
         yield None
         return
@@ -44,10 +59,8 @@ def serving(store: Store, settings: WebSettings, panel: "Panel | None" = None) -
     from fusion_center.web.app import create_app
 
     check_web(settings)
-    if not settings.cert and not is_loopback(settings.host):
-        log.warning("passwords will cross the network unencrypted: give cert and key under [web]")
     config = uvicorn.Config(
-        create_app(store, settings, panel),
+        create_app(store, settings, panel, problems),
         ssl_certfile=settings.cert,
         ssl_keyfile=settings.key,
         log_config=None,

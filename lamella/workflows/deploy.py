@@ -11,6 +11,7 @@ from deploy.plan import BROKER, HUB, Plan
 from edge_node.settings import GatewaySettings
 from edge_node.sources import check_sources
 from fusion_center.settings import HubSettings
+from lamella.workflows.password import hash_passwords
 from shared.errors import InputError
 from shared.model.bundle import Bundle
 from shared.protocol.link import is_loopback
@@ -66,7 +67,10 @@ def deploy(
     plan = settings_from(Plan, fields, "the options")
     deployment = Deployment(out, plan, bundles)
 
-    settings_from(HubSettings, tomllib.loads(deployment.settings(HUB)), str(deployment.own_file(HUB)))
+    own = deployment.own_file(HUB)
+    web = settings_from(HubSettings, tomllib.loads(deployment.settings(HUB)), str(own)).web
+    if web.unencrypted:
+        deployment.certify_page()
     unfed = {name: _check_gateway(deployment, name) for name in plan.gateways}
     revoked = {_find(deployment, name) for name in revoke}
     renewed = {_find(deployment, name) for name in renew if name != "all"}
@@ -74,6 +78,9 @@ def deploy(
         renewed |= {name for name in deployment.stems if not deployment.is_revoked(name)} - revoked
     if needed := sorted(revoked & {HUB, BROKER} - renewed):
         raise InputError(f"nothing works without the {needed[0]}: add --renew {needed[0]}")
+
+    if web.users and (plain := hash_passwords(own)):
+        deployment.notes.append(f"In {own}, the passwords of {', '.join(plain)} are now hashed.")
 
     # A gateway that has left its structure has no more business at the broker.
     departed = before.gateways.keys() - plan.gateways.keys() if before else set()

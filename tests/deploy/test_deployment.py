@@ -14,6 +14,7 @@ from cryptography import x509
 from deploy.processes import python
 from edge_node.settings import GatewaySettings
 from fusion_center.settings import HubSettings
+from fusion_center.web.server import check_web
 from lamella.workflows.deploy import deploy
 from shared.errors import InputError
 from shared.model.bundle import Bundle
@@ -207,3 +208,16 @@ def test_systemd_accepts_the_units_and_finds_them_hardened(fresh, tmp_path):
         ["systemd-analyze", "security", "--offline=true", "--threshold=20", *units], stdout=-1
     )
     assert rated.returncode == 0, rated.stdout.decode()
+
+
+@pytest.mark.parametrize(
+    "own", ["web.host = 'h'\nweb.users.a = '{}'", "[web]\nhost = 'h'\n[web.users]\na = '{}'"]
+)
+def test_a_page_for_other_machines_gets_tls_and_no_plain_password(out, own):
+    (out / "settings" / "hub.toml").write_text(own.format("long enough to do"))
+    assert states(deploy(out))["page"] == "ready"
+    written = contents(out)
+    assert not any(b"long enough to do" in content for content in written.values())
+    check_web(read_settings(HubSettings, out / "hub" / "hub.toml").web)
+    deploy(out)
+    assert contents(out) == written

@@ -12,6 +12,7 @@ async function ask(address, options = {}) {
   const url = new URL(address, location.origin);
   const response = await fetch(url, { signal: AbortSignal.timeout(STALE_MS), ...options });
   if (response.ok) return response;
+  if (response.status === 401) location.reload();  // the login has ended, and the form takes this page's place
   const text = await response.text();
   throw new Error(text.startsWith("{") ? JSON.parse(text).detail : text);
 }

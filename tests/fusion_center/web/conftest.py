@@ -1,10 +1,17 @@
 import pytest
+from argon2 import PasswordHasher, profiles
 from fastapi.testclient import TestClient
 
 from fusion_center.store import Store
+from fusion_center.web import passwords
 from fusion_center.web.app import create_app
 from fusion_center.web.settings import WebSettings
 from tests.support.paper import paper_bundle, watched
+
+
+@pytest.fixture(autouse=True)
+def quick_hashes(monkeypatch):
+    monkeypatch.setattr(passwords, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from fusion_center.web.guard import MAX_BODY_BYTES, MOST_GUESSES
-from fusion_center.web.server import serving
+from fusion_center.web.guard import MAX_BODY_BYTES
+from fusion_center.web.server import check_web, serving
 from fusion_center.web.settings import WebSettings
 from shared.errors import InputError
 from shared.service.settings_files import settings_from
@@ -33,6 +33,8 @@ def an_alert(store):
         ({"host": "0.0.0.0"}, "needs a login"),
         ({"host": ""}, "needs a login"),
         ({"host": "::"}, "needs a login"),
+        ({"tls_proxy": True}, "needs a login"),
+        ({"users": {"a": "$argon2id$secret, cut short"}}, "damaged"),
         ({"users": {"a": "secret"}}, "too short"),
         ({"users": {"a:b": "long enough to do"}}, "colon"),
         ({"cert": "hub.crt"}, "both cert and key"),
@@ -101,10 +103,10 @@ def test_a_login_guards_all_but_the_health_check_and_signs_the_note(client_of, s
     assert client.get("/api/alerts/1", auth=LOGIN).json()["events"][-1]["by"] == LOGIN[0]
 
 
-def test_guessing_is_cut_short(client_of, store):
-    client = client_of(store, users=USERS)
-    statuses = [client.get("/", auth=("a", str(n))).status_code for n in range(MOST_GUESSES + 1)]
-    assert statuses == [401] * MOST_GUESSES + [429]
+def test_logins_in_the_clear_are_refused_unless_a_proxy_provides_tls():
+    with pytest.raises(InputError, match=r"unencrypted.*tls_proxy"):
+        check_web(WebSettings(host="0.0.0.0", users=USERS))
+    check_web(WebSettings(host="0.0.0.0", users=USERS, tls_proxy=True))
 
 
 def test_a_hub_has_no_demo_controls(client):

@@ -21,6 +21,13 @@ NOTE = "</q><script>alert(1)</script> {{ 1 + 1 }}"
 CAMERA = "document.getElementById('drawing')._fullLayout.scene._scene.getCamera().eye"
 
 
+def log_in(page):
+    page.get_by_label("Name").fill("operator")
+    page.get_by_label("Password").fill("long enough to do")
+    page.get_by_role("button", name="Log in").click()
+    expect(page.locator("#verdict")).to_be_visible()
+
+
 def test_a_page_follows_the_hub_keeps_the_users_work_and_admits_when_it_is_stale(store, tmp_path):
     site = dome("field")
     members = [
@@ -38,13 +45,11 @@ def test_a_page_follows_the_hub_keeps_the_users_work_and_admits_when_it_is_stale
         add_structure(db, bundle_path=bundle.path, model=bundle.version)
         add_history(db, 5, assessment=lambda n: damaged(NAME))
         db.alerts.begin("dome", "sensor", "warning", (NAME,), NAME)
-    login = {"username": "operator", "password": "long enough to do"}
-    settings = WebSettings(port=0, users={login["username"]: login["password"]})
+    settings = WebSettings(port=0, users={"operator": "long enough to do"})
     with ExitStack() as server:
         address = server.enter_context(serving(store, settings))
-        with browsing(
-            f"{address}structures/dome", "ERR_CONNECTION", http_credentials=login, has_touch=True
-        ) as page:
+        with browsing(f"{address}structures/dome", "Failed to load resource", has_touch=True) as page:
+            log_in(page)
             assert wait_for_plots(page) == 3
             assert colour_of(page, NAME) == COLOURS["intact"]
             before = page.evaluate(CAMERA)
@@ -81,4 +86,7 @@ def test_a_page_follows_the_hub_keeps_the_users_work_and_admits_when_it_is_stale
 
             port = int(address.rstrip("/").rpartition(":")[2])
             server.enter_context(serving(store, settings.model_copy(update={"port": port})))
+            log_in(page)  # a restart has logged everybody out
             expect(page.locator("#stale")).to_be_hidden()
+            page.get_by_role("button", name="Log out").click()
+            expect(page).to_have_title("Log in · Lamella")
