@@ -36,7 +36,11 @@ def build(site, losses=None):
             ops.uniaxialMaterial("Elastic", number, e_pa)
             ops.element("Truss", number, *ends, s.area_m2, number)
         else:
-            ops.geomTransf("Linear", number, *((0, 0, 1) if np.hypot(*span[:2]) > 1e-9 else (0, 1, 0)))
+            ops.geomTransf(
+                "Linear",
+                number,
+                *((0, 0, 1) if np.hypot(*span[:2]) > 1e-9 else (0, 1, 0) if member.roll_deg else (1, 0, 0)),
+            )
             g_pa = e_pa / (2 + 2 * s.poisson)
             properties = s.area_m2, e_pa, g_pa, s.j_m4, s.iy_m4, s.iz_m4
             ops.element("elasticBeamColumn", number, *ends, *properties, number)

@@ -71,5 +71,5 @@ HEALTHY = Scenario()
 
 def as_built(frame: Frame, error: float, rng: np.random.Generator) -> Structure:
     """The structure that was really built from the frame's design."""
-    stiffness, mass = (1 + error * rng.standard_normal(len(parts)) for parts in (frame.members, frame.joints))
+    stiffness, mass = (1 + error * rng.standard_normal(len(parts)) for parts in (frame.parts, frame.points_m))
     return Structure(frame, stiffness.clip(0.1), mass.clip(0.1))

@@ -35,7 +35,7 @@ class ModalModel:
     shapes: Floats  # (places, axes, modes)
     inputs: Floats  # (modes, inputs), which run x, y, z, x...
     direct: Floats  # (places, axes, inputs): the supports' own motion
-    strains: Floats  # (members, 6, modes): a member's modal stiffness is strains.T @ strains
+    strains: Floats  # (members, columns, modes): a member's modal stiffness is strains.T @ strains
 
 
 def zones(points_m: Floats, counts: Sequence[int], most: int) -> list[Integers]:
@@ -156,8 +156,8 @@ def _bands(
         # A weakened member acts as a force at its ends, in proportion to its own strain.
         pushed = modal.astype(np.complex64) @ strains.T + (omega**2).astype(np.float32) * local
         strained = strains @ (receptance.swapaxes(1, 2) * inputs @ back).astype(np.complex64)
-        pushed = pushed.reshape(points, len(shapes), -1, 6).transpose(2, 1, 0, 3)
-        strained = strained.reshape(points, -1, 6, len(shapes)).swapaxes(0, 1)
+        pushed = pushed.reshape(points, len(shapes), *model.strains.shape[:2]).transpose(2, 1, 0, 3)
+        strained = strained.reshape(points, *model.strains.shape[:2], len(shapes)).swapaxes(0, 1)
         losses = pushed.reshape(len(pushed), len(shapes), -1) @ strained.reshape(len(pushed), -1, len(shapes))
         changes = np.concatenate([(np.array(weather) @ back).sum(axis=1), LOSS * losses])
         changes = changes + changes.conj().swapaxes(1, 2)

@@ -36,14 +36,15 @@ def tune(site: Site, patterns: Sequence[Pattern], progress: Progress = quiet) ->
     tuned, frequencies, misfit = _overall(site, patterns)
     structure = Structure(Frame(tuned))
     moving = structure.free.reshape(-1, 6)[:, :3].sum(axis=1) > 0
-    joints = [joint.name for joint, moves in zip(site.joints, moving, strict=True) if moves]
+    moving[len(site.joints) :] = False
+    joints = [site.joints[index].name for index in np.flatnonzero(moving)]
     if len(site.members) + len(joints) <= MOST_UNKNOWNS:
         logs: Floats = np.zeros(len(site.members) + len(joints))
         for done in range(ROUNDS):
             progress("Tuning the frame model", done / ROUNDS)
             logs = _improved(structure, joints, logs, patterns)
-            mass = np.ones(len(moving))
-            stiffness, mass[moving] = np.split(np.exp(logs), [len(site.members)])
+            stiffness, mass = np.ones(len(structure.stiffness)), np.ones(len(moving))
+            stiffness[: len(site.members)], mass[moving] = np.split(np.exp(logs), [len(site.members)])
             structure = Structure(structure.frame, stiffness, mass)
     return Tuned(structure, frequencies, misfit)
 

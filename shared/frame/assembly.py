@@ -1,106 +1,235 @@
-"""A site's frame as matrices: Euler-Bernoulli members between joints that carry lumped masses."""
+"""A site's frame as matrices: stiffness as strain columns that parts own, and masses at nodes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
-from Pynite import FEModel3D
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from shared.arrays import Flags, Floats
+from shared.arrays import Flags, Floats, Integers
 from shared.errors import InputError
-from shared.site import Site
+from shared.frame.axes import sensor_axes
+from shared.frame.beams import Beams
+from shared.frame.mesh import Mesh
+from shared.frame.panels import corner_shares, facing_m2, panel_columns
+from shared.frame.skin import envelope
+from shared.site import FREEDOMS, Site, Springs, Tie
 
-FREEDOMS = ("x", "y", "z", "rx", "ry", "rz")
-# PyNite's Y points up, so it is given (y, z, x); this puts its twelve freedoms back in our order.
-_FROM_PYNITE = [first + axis for first in range(0, 12, 3) for axis in (2, 0, 1)]
+PartKind = Literal["member", "connection", "bearing", "panel", "link"]
+Piece = tuple["FramePart", list[int], Floats]  # a part, its nodes, and its columns as (nodes, 6, columns)
+
+TIE = 1e4  # a tie is this many times as stiff as the stiffest joint that it holds
+_MOVING = {
+    None: FREEDOMS,
+    "xz": ("x", "z", "ry"),
+    "yz": ("y", "z", "rx"),
+    "xy": ("x", "y", "rz"),
+    "grid": ("z", "rx", "ry"),
+}
+
+
+@dataclass(frozen=True)
+class FramePart:
+    name: str
+    kind: PartKind
+    region: str
+    at_m: tuple[float, ...]
 
 
 class Frame:
-    """Freedom `6 * joint + axis` is a joint's movement along, or turn about, an axis.
+    """Freedom `6 * node + axis` is a node's movement along, or turn about, an axis. See `Mesh` for the nodes.
 
-    `strains` holds six columns a member, such that the stiffness matrix is `strains @ strains.T`. A member
-    that loses stiffness just scales its own columns.
+    The stiffness matrix is `strains @ strains.T`, and `owners` gives the part to which each column belongs.
+    A part that loses stiffness just scales its own columns.
     """
 
     def __init__(self, site: Site) -> None:
         if not site.members:
             raise InputError(f"the site {site.name!r} has no frame model: give it joints and members")
         self.site = site
-        self.joints = {joint.name: index for index, joint in enumerate(site.joints)}
-        self.members = {member.name: index for index, member in enumerate(site.members)}
-        self.points_m = np.array([(joint.x_m, joint.y_m, joint.z_m) for joint in site.joints])
-        self.ends = np.array([(self.joints[m.start], self.joints[m.end]) for m in site.members])
-        spans = self.points_m[self.ends[:, 1]] - self.points_m[self.ends[:, 0]]
-        self.lengths_m = np.linalg.norm(spans, axis=1)
-        self.directions = spans / self.lengths_m[:, None]
-
-        by_name = {section.name: section for section in site.sections}
-        sections = [by_name[member.section] for member in site.members]
-        self.thrusts_n_per_c = np.array([s.e_pa * s.area_m2 * s.expansion_per_c for s in sections])
-        self.masses_kg = np.zeros(len(site.joints))
-        own_kg = np.array([s.density_kg_m3 * s.area_m2 for s in sections]) * self.lengths_m
-        np.add.at(self.masses_kg, self.ends, own_kg[:, None] / 2)
-        for mass in site.masses:
-            self.masses_kg[self.joints[mass.joint]] += mass.kg
-
-        self.strains = self._strains()
-        self.diagonal = np.asarray(self.strains.power(2).sum(axis=1)).ravel()
-        self.free = self._free()
+        mesh = self.mesh = Mesh(site)
+        self.joints, self.members, self.points_m = mesh.joints, mesh.members, mesh.points_m
+        self.ends, self.lengths_m, self.directions = mesh.ends, mesh.lengths_m, mesh.axes[:, 0]
+        self.size = 6 * len(self.points_m)
+        self.rigid: Floats = np.kron((np.arange(len(self.points_m)) < mesh.places)[:, None], np.eye(6, 3))
+        self.masses_kg, self.inertias_kg_m2 = self._masses()
+        self._middles_m = self.points_m[self.ends].mean(axis=1)
+        self.beams = Beams(site, mesh)
+        self.held, movable = self._restraints()
+        self._assemble(movable | self.held)
+        self.part_index = {part.name: index for index, part in enumerate(self.parts) if part.kind != "link"}
+        if len(self.part_index) < len(site.part_names):
+            twice = next(name for name in site.part_names if site.part_names.count(name) > 1)
+            raise InputError(f"two parts are named {twice!r}: rename a member, a panel or a joint")
+        turns = np.arange(self.size) % 6 >= 3
+        self.free: Flags = movable & ~(turns & (self.diagonal == 0))  # a joint of hinges has nothing to turn
         self._refuse_mechanism()
 
     def freedom(self, joint: str, axis: str) -> int:
         return 6 * self.joints[joint] + FREEDOMS.index(axis)
 
-    def _strains(self) -> sparse.csc_array:
-        values, vectors = np.linalg.eigh(_member_matrices(self.site))
-        factors = vectors[:, :, 6:] * np.sqrt(values[:, None, 6:].clip(0))  # the other six are rigid motions
-        for index, member in enumerate(self.site.members):
-            if member.pinned:
-                stretch = np.kron([-1, 0, 1, 0], self.directions[index])
-                stiffness = np.sum((stretch @ factors[index] / 2) ** 2)
-                factors[index] = np.outer(stretch, np.eye(6)[0]) * np.sqrt(stiffness)
-        rows = (6 * self.ends[:, :, None] + np.arange(6)).reshape(-1, 12, 1)
-        columns = np.arange(6 * len(self.ends)).reshape(-1, 1, 6)
-        rows, columns = np.broadcast_arrays(rows, columns)
-        shape = (6 * len(self.joints), 6 * len(self.ends))
-        return sparse.csc_array((factors.ravel(), (rows.ravel(), columns.ravel())), shape)
+    def columns(self, part: str) -> Integers:
+        return np.arange(*np.searchsorted(self.owners, self.part_index[part] + np.arange(2)))
 
-    def _free(self) -> Flags:
-        turns = np.arange(len(self.diagonal)) % 6 >= 3
-        free: Flags = ~(turns & (self.diagonal == 0))  # a joint of hinges alone has nothing to turn
+    @cached_property
+    def sensed(self) -> sparse.csr_array:
+        """What turns displacements into the accelerometers' channels, gateway after gateway."""
+        site = self.site
+        channels = [(s, axis) for g in site.gateways for s in site.accelerometers(g.name) for axis in s.axes]
+        rows = sparse.lil_array((len(channels), self.size))
+        for row, (sensor, axis) in enumerate(channels):
+            first = 6 * self.mesh.node_of(sensor)
+            rows[row, first : first + 3] = sensor_axes(sensor)[FREEDOMS.index(axis)]
+        return rows.tocsr()
+
+    @cached_property
+    def _envelope(self) -> tuple[Floats, Floats]:
+        return envelope(self.site, self.mesh)
+
+    @property
+    def skin(self) -> Floats:
+        """Each node's share of the envelope, as area times outward normal."""
+        return self._envelope[0]
+
+    @property
+    def roof_m2(self) -> Floats:
+        return self._envelope[1]
+
+    def _masses(self) -> tuple[Floats, Floats]:
+        masses_kg, inertias = np.outer(self.mesh.members_kg, np.ones(3)), np.zeros(self.points_m.shape)
+        for mass in self.site.masses:
+            masses_kg[self.joints[mass.joint]] += np.add(mass.kg, mass.directed_kg)
+            inertias[self.joints[mass.joint]] += mass.inertia_kg_m2
+        for panel in self.site.panels:
+            corners = [self.joints[joint] for joint in panel.joints]
+            kg = panel.kg_m2 * np.linalg.norm(facing_m2(self.points_m[corners]))
+            masses_kg[corners] += kg * corner_shares(self.points_m[corners])[:, None]
+        return masses_kg, inertias
+
+    def _restraints(self) -> tuple[Flags, Flags]:
+        """The freedoms that supports hold, and those that can move."""
+        movable = np.tile(np.isin(FREEDOMS, _MOVING[self.site.plane]), (len(self.points_m), 1))
+        for member, slips in zip(self.site.members, self.mesh.slips, strict=True):
+            for node, springs in zip(slips, (member.at_start, member.at_end), strict=True):
+                if node >= 0:
+                    movable[node] = _stiffnesses(springs) > 0
+        held = np.zeros(self.size, bool)
+        held[[self.freedom(each.joint, axis) for each in self.site.supports for axis in each.held]] = True
+        return held & movable.ravel(), ~held & movable.ravel()
+
+    def _assemble(self, active: Flags) -> None:
+        members = self.beams.strains()
+        pieces = [*self._springs(), *self._panels(), *self._ties(members.power(2).sum(axis=1))]
+        middles = zip(self.site.members, self._middles_m.tolist(), strict=True)
+        self.parts = (
+            *(FramePart(member.name, "member", member.region, tuple(at_m)) for member, at_m in middles),
+            *(part for part, _, _ in pieces),
+        )
+        others = [_placed(nodes, columns, self.size) for _, nodes, columns in pieces]
+        widths = np.array([each.shape[1] for each in others], int)
+        owners = np.append(
+            self.beams.members.repeat(6), len(self.members) + np.arange(len(others)).repeat(widths)
+        )
+        strains = (sparse.diags_array(active.astype(float)) @ sparse.hstack([members, *others])).tocsc()
+        self.kept = np.flatnonzero(abs(strains).sum(axis=0))  # hinges and planes leave columns empty
+        self.strains: sparse.csc_array = strains[:, self.kept]
+        self.owners: Integers = owners[self.kept]
+        self.swelling: Floats = np.pad(self.beams.swelling, (0, widths.sum()))[
+            self.kept
+        ]  # strain for each °C
+        self.diagonal: Floats = self.strains.power(2).sum(axis=1)
+
+    def _springs(self) -> Iterator[Piece]:
+        for member, slips in zip(self.site.members, self.mesh.slips, strict=True):
+            for (name, springs), node in zip(member.connections.items(), slips, strict=True):
+                if node >= 0:
+                    part = FramePart(name, "connection", member.region, tuple(self.points_m[node].tolist()))
+                    yield part, [node], np.diag(np.sqrt(_stiffnesses(springs)))[None]
         for support in self.site.supports:
-            free[[self.freedom(support.joint, axis) for axis in support.fixed]] = False
-        return free
+            if support.springs.elastic:
+                nodes = [self.joints[support.joint]]
+                part = self._part(self.site.bearing_name(support.joint), "bearing", nodes)
+                yield part, nodes, np.diag(np.sqrt(_stiffnesses(support.springs)))[None]
+
+    def _panels(self) -> Iterator[Piece]:
+        for panel in self.site.panels:
+            if panel.shear_n_m or panel.stretch_n_m:
+                nodes = [self.joints[joint] for joint in panel.joints]
+                yield (
+                    self._part(panel.name, "panel", nodes),
+                    nodes,
+                    panel_columns(panel, self.points_m[nodes]),
+                )
+
+    def _ties(self, diagonal: Floats) -> Iterator[Piece]:
+        stiffest = diagonal.reshape(-1, 6)[:, :3].max(axis=1)
+        for tie in self.site.ties:
+            nodes = [self.joints[joint] for joint in tie.joints]
+            root = np.sqrt(TIE * (stiffest[nodes].max() or stiffest.max()))
+            columns = _tie_columns(tie, self.points_m[nodes], float(np.median(self.lengths_m)))
+            yield self._part(tie.name, "link", nodes), nodes, root * columns
+
+    def _part(self, name: str, kind: PartKind, nodes: list[int]) -> FramePart:
+        """In the region of the nearest member."""
+        at_m = self.points_m[nodes].mean(axis=0)
+        nearest = np.linalg.norm(self._middles_m - at_m, axis=1).round(6).argmin()
+        return FramePart(name, kind, self.site.members[nearest].region, tuple(at_m.tolist()))
 
     def _refuse_mechanism(self) -> None:
-        """Find the softest way to move by inverse iteration, and see whether it strains anything."""
-        if not self.masses_kg[self.free.reshape(-1, 6)[:, :3].any(axis=1)].any():
+        """Find the softest way to move by inverse iteration, and see whether it strains anything.
+
+        A node that merely spins, moving nothing, does no harm.
+        """
+        if not self.masses_kg[self.free.reshape(-1, 6)[:, :3]].any():
             raise InputError("nothing that can move has mass: give the sections a density, or add masses")
+        moves = np.hstack([np.ones(self.points_m.shape), self.inertias_kg_m2 > 0]).ravel()[self.free]
         scaled = sparse.diags_array(self.diagonal[self.free].clip(1e-30) ** -0.5) @ self.strains[self.free]
-        solve = splu((scaled @ scaled.T + 1e-13 * sparse.eye_array(scaled.shape[0])).tocsc()).solve
-        motion = solve(solve(np.random.default_rng(0).standard_normal(scaled.shape[0])))
-        if np.sum((scaled.T @ motion) ** 2) < 1e-13 * np.sum(motion**2):
-            joint, axis = divmod(int(np.flatnonzero(self.free)[np.abs(motion).argmax()]), 6)
-            raise Mechanism(self.site.joints[joint].name, FREEDOMS[axis])
+        solve = splu(
+            (scaled @ scaled.T + 1e-13 * sparse.eye_array(len(moves))).tocsc(), "MMD_AT_PLUS_A", 0
+        ).solve
+        motion = solve(moves * solve(moves * np.random.default_rng(0).standard_normal(len(moves))))
+        if np.sum((scaled.T @ motion) ** 2) < 1e-13 * np.sum((moves * motion) ** 2):
+            node, axis = divmod(int(np.flatnonzero(self.free)[np.abs(moves * motion).argmax()]), 6)
+            nearest = np.linalg.norm(self.points_m[: len(self.joints)] - self.points_m[node], axis=1).argmin()
+            inside = (
+                m.name
+                for m, chain in zip(self.site.members, self.mesh.chains, strict=True)
+                if node in chain[1:-1]
+            )
+            joint = self.site.joints[node if node < len(self.joints) else nearest].name
+            raise Mechanism(joint, FREEDOMS[axis], next(inside, None))
 
 
 class Mechanism(InputError):
-    def __init__(self, joint: str, axis: str) -> None:
+    def __init__(self, joint: str, axis: str, member: str | None = None) -> None:
+        what = f"member {member!r}, near joint {joint!r}," if member else f"joint {joint!r}"
         super().__init__(
-            f"the frame is a mechanism: joint {joint!r} can move in {axis} without straining any member; "
-            "add a support or a brace, or make the members there rigid rather than pinned"
+            f"the frame is a mechanism: {what} can move in {axis} without straining any member; "
+            "add a support or a brace, or make the members there rigid rather than pinned or released"
         )
         self.joint, self.axis = joint, axis
 
 
-def _member_matrices(site: Site) -> Floats:
-    """Each member's 12 x 12 stiffness in the site's axes."""
-    model = FEModel3D()
-    for joint in site.joints:
-        model.add_node(joint.name, joint.y_m, joint.z_m, joint.x_m)
-    for s in site.sections:
-        model.add_material(s.name, s.e_pa, s.e_pa / (2 + 2 * s.poisson), s.poisson, s.density_kg_m3)
-        model.add_section(s.name, s.area_m2, Iy=s.iz_m4, Iz=s.iy_m4, J=s.j_m4)
-    for member in site.members:
-        model.add_member(member.name, member.start, member.end, member.section, member.section)
-    matrices = np.array([model.members[member.name].Ke() for member in site.members])
-    return matrices[:, _FROM_PYNITE][:, :, _FROM_PYNITE]
+def _stiffnesses(springs: Springs) -> Floats:
+    return np.array([getattr(springs, freedom) or 0.0 for freedom in FREEDOMS])
+
+
+def _tie_columns(tie: Tie, points_m: Floats, lever_m: float) -> Floats:
+    """How far each joint strays from the first one's rigid motion. A turn counts as it would at a lever."""
+    count = len(points_m) - 1
+    columns = np.zeros((count + 1, 6, count, 6))
+    columns[1 + np.arange(count), :, np.arange(count)] = np.eye(6)
+    columns[0] = -np.eye(6)[:, None]
+    swings = np.cross(np.eye(3)[:, None], points_m[1:] - points_m[0])
+    columns[0, 3:, :, :3] = -swings if tie.kind == "body" else -swings * np.array([0, 0, 1])[:, None, None]
+    columns[..., 3:] *= lever_m
+    return columns[..., [0, 1, 5] if tie.kind == "floor" else slice(None)].reshape(count + 1, 6, -1)
+
+
+def _placed(nodes: list[int], columns: Floats, size: int) -> sparse.csc_array:
+    node, axis, column = np.nonzero(columns)
+    rows = 6 * np.array(nodes)[node] + axis
+    return sparse.csc_array((columns[node, axis, column], (rows, column)), (size, columns.shape[2]))

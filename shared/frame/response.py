@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from shared.arrays import Complexes, Floats
-from shared.frame.assembly import Frame
 from shared.frame.structure import Structure
 
 STIFF_ABOVE = 3.0  # a mode this many times above the highest frequency of interest only deflects statically
@@ -60,18 +59,11 @@ def _mix(weights: Floats, rows: Complexes) -> Complexes:
     return mixed
 
 
-def sensed(frame: Frame) -> list[int]:
-    """The freedoms that the accelerometer channels measure, gateway after gateway."""
-    site = frame.site
-    sensors = [sensor for gateway in site.gateways for sensor in site.accelerometers(gateway.name)]
-    return [frame.freedom(sensor.joint or "", axis) for sensor in sensors for axis in sensor.axes]
-
-
 def excitation(structure: Structure) -> tuple[Floats, Floats]:
     """For each input in a column: the forces it causes, negated, and the motion it gives the supports."""
     frame, ambient = structure.frame, structure.frame.site.ambient
     if ambient.excitation == "supports":
-        rigid = np.tile(np.eye(6, 3), (len(frame.joints), 1)) * ambient.shaking_m_s2
+        rigid = frame.rigid * ambient.shaking_m_s2
         return structure.masses_kg[:, None] * rigid, rigid
     loaded = [frame.freedom(mass.joint, axis) for mass in frame.site.masses if mass.loaded for axis in "xyz"]
     forces = np.zeros((len(frame.free), len(loaded)))
@@ -81,13 +73,12 @@ def excitation(structure: Structure) -> tuple[Floats, Floats]:
 
 def response(structure: Structure, top_hz: float, pushes: Floats | None = None) -> Response:
     """To the site's own excitation, or to each column of `pushes` on the freedoms."""
-    squares, shapes = structure.modes
-    low = max(1, int(np.searchsorted(squares, (2 * np.pi * STIFF_ABOVE * top_hz) ** 2)))
+    squares, shapes = structure.modes_below(STIFF_ABOVE * top_hz)
     forces, rigid = excitation(structure) if pushes is None else (-pushes, np.zeros_like(pushes))
-    channels = sensed(structure.frame)
-    outputs, inputs = shapes[channels, :low], shapes[:, :low].T @ forces
-    static = structure.displace(forces)[channels] - outputs / squares[:low] @ inputs
-    return Response(squares[:low], outputs, inputs, static, rigid[channels])
+    sensed = structure.frame.sensed
+    outputs, inputs = sensed @ shapes, shapes.T @ forces
+    static = sensed @ structure.displace(forces) - outputs / squares @ inputs
+    return Response(squares, outputs, inputs, static, sensed @ rigid)
 
 
 def anti_alias(hz: Floats, rate_hz: float) -> Floats:

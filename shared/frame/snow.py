@@ -9,10 +9,14 @@ from shared.frame.assembly import Frame
 
 
 def snow_cover(frame: Frame, side_deg: float | None) -> Floats:
-    """The share of each joint's roof that lies under snow."""
+    """The share of each node's roof that lies under snow."""
     if side_deg is None:
-        return np.ones(len(frame.joints))
+        return np.ones(len(frame.points_m))
     bearing = math.radians(side_deg)
-    along = (frame.points_m - frame.points_m.mean(axis=0)) @ [math.cos(bearing), math.sin(bearing), 0]
+    along = (frame.points_m - frame.points_m[: len(frame.joints)].mean(axis=0)) @ [
+        math.cos(bearing),
+        math.sin(bearing),
+        0,
+    ]
     cover: Floats = (1 + np.sign(along.round(6))) / 2
     return cover

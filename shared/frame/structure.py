@@ -5,16 +5,19 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
 
 from shared.arrays import Floats
 from shared.frame.assembly import Frame
 from shared.site import Sensor
 from shared.units import G_M_S2
 
+FEW_MASSES = 500  # up to this many, finding every mode is as quick as finding some
+SPIN = 1e-12  # of its own stiffness, steadies a node that could spin without moving any mass
+
 
 class Structure:
-    """`stiffness` and `mass` multiply each member's and each joint's design value.
+    """`stiffness` and `mass` multiply each part's and each node's design value.
 
     A joint in `soft` rests on springs in place of its support, each the given share as stiff as the members
     that meet there.
@@ -28,35 +31,69 @@ class Structure:
         soft: Mapping[str, float] | None = None,
     ) -> None:
         self.frame = frame
-        self.stiffness = np.ones(len(frame.members)) if stiffness is None else stiffness
-        self.mass = np.ones(len(frame.joints)) if mass is None else mass
-        self.masses_kg = np.kron(frame.masses_kg * self.mass, [1, 1, 1, 0, 0, 0])
+        self.stiffness = np.ones(len(frame.parts)) if stiffness is None else stiffness
+        self.mass = np.ones(len(frame.points_m)) if mass is None else mass
+        self.masses_kg = (np.hstack([frame.masses_kg, frame.inertias_kg_m2]) * self.mass[:, None]).ravel()
         springs = np.zeros(len(frame.free))
         for joint, share in (soft or {}).items():
             moves = frame.freedom(joint, "x") + np.arange(3)
-            springs[moves] = share * frame.diagonal[moves].sum() * ~frame.free[moves]
+            springs[moves] = share * frame.diagonal[moves].sum() * frame.held[moves]
         self.free = frame.free | (springs > 0)
-        self.strains = (frame.strains @ sparse.diags_array(np.sqrt(self.stiffness).repeat(6))).tocsc()
+        self.strains = (frame.strains @ sparse.diags_array(np.sqrt(self.stiffness)[frame.owners])).tocsc()
+        springs += SPIN * frame.diagonal * (np.arange(frame.size) % 6 >= 3)
         matrix = (self.strains @ self.strains.T + sparse.diags_array(springs)).tocsr()
-        self._solve = splu(matrix[self.free][:, self.free].tocsc()).solve
+        self.matrix = matrix[self.free][:, self.free].tocsc()  # the stiffness of the free freedoms
+        self._heavy = np.flatnonzero(self.free & (self.masses_kg > 0))
+        self._lowest: tuple[Floats, Floats] = np.zeros(0), np.zeros((frame.size, 0))
+
+    @cached_property
+    def _factors(self) -> SuperLU:
+        return _factorised(self.matrix)
 
     def displace(self, forces_n: Floats) -> Floats:
         """Static displacements of every freedom, for each column of forces."""
         moved = np.zeros(forces_n.shape)
-        moved[self.free] = self._solve(forces_n[self.free])
+        moved[self.free] = self._factors.solve(forces_n[self.free])
         return moved
 
     @cached_property
     def modes(self) -> tuple[Floats, Floats]:
         """Every mode, lowest first: squared circular frequencies, and mass-normalised shapes in columns."""
-        heavy = np.flatnonzero(self.free & (self.masses_kg > 0))
-        roots = np.sqrt(self.masses_kg[heavy])
-        forces = np.zeros((len(self.free), len(heavy)))
-        forces[heavy, np.arange(len(heavy))] = roots
-        moved = self.displace(forces)
-        inverse, vectors = linalg.eigh(roots[:, None] * moved[heavy], driver="evd")
+        roots = np.sqrt(self.masses_kg[self._heavy])
+        moved = self._pushed(np.eye(len(roots)))
+        inverse, vectors = linalg.eigh(roots[:, None] * moved[self._heavy], driver="evd")
         squares = 1 / inverse[::-1].clip(inverse[-1] * 1e-14)
         return squares, moved @ (vectors[:, ::-1] * squares)
+
+    def modes_below(self, hz: float) -> tuple[Floats, Floats]:
+        """As `modes`, but only those under a frequency, or else the first."""
+        # By Sylvester's law of inertia, there is one negative pivot for each.
+        shifted = self.matrix - (2 * np.pi * hz) ** 2 * sparse.diags_array(self.masses_kg[self.free])
+        return self.lowest_modes(max(1, int(np.sum(_factorised(shifted.tocsc()).U.diagonal() < 0))))
+
+    def lowest_modes(self, count: int) -> tuple[Floats, Floats]:
+        """As `modes`, but at most so many. On a large frame this is far quicker."""
+        masses = len(self._heavy)
+        if len(self._lowest[0]) < min(count, masses):
+            self._lowest = self.modes if masses <= max(FEW_MASSES, 5 * count) else self._iterated(count)
+        return self._lowest[0][:count], self._lowest[1][:, :count]
+
+    def _iterated(self, count: int) -> tuple[Floats, Floats]:
+        """By Lanczos' method, with spare modes so that none of a repeated frequency is missed."""
+        roots = np.sqrt(self.masses_kg[self._heavy])
+        flexibility = LinearOperator(
+            (len(roots), len(roots)), lambda v: roots * self._pushed(v[:, None])[self._heavy, 0], dtype=float
+        )
+        start = np.random.default_rng(0).standard_normal(len(roots))
+        inverse, vectors = eigsh(flexibility, count + 8, v0=start)
+        order = np.argsort(-inverse)[:count]
+        return 1 / inverse[order], self._pushed(vectors[:, order] / inverse[order])
+
+    def _pushed(self, weights: Floats) -> Floats:
+        """Displacements when each mass is pushed by its root times its row of weights."""
+        forces = np.zeros((self.frame.size, weights.shape[1]))
+        forces[self._heavy] = np.sqrt(self.masses_kg[self._heavy])[:, None] * weights
+        return self.displace(forces)
 
     @property
     def frequencies_hz(self) -> Floats:
@@ -70,20 +107,31 @@ class Structure:
     @cached_property
     def swell_m(self) -> Floats:
         """Displacements for each °C by which the whole frame warms."""
+        return self.swelled_m(np.ones(len(self.frame.members)))
+
+    def swelled_m(self, warming_c: Floats) -> Floats:
+        """Displacements when each member warms by so much."""
         frame = self.frame
-        pushes = (frame.thrusts_n_per_c * self.stiffness)[:, None] * frame.directions
-        forces = np.zeros((len(frame.joints), 6))
-        np.add.at(forces[:, :3], frame.ends[:, 0], -pushes)
-        np.add.at(forces[:, :3], frame.ends[:, 1], pushes)
-        return self.displace(forces.ravel())
+        by_part = self.stiffness * np.pad(warming_c, (0, len(frame.parts) - len(warming_c)))
+        return self.displace(frame.strains @ (by_part[frame.owners] * frame.swelling))
+
+
+def _factorised(matrix: sparse.csc_array) -> SuperLU:
+    """Pivoting on the diagonal keeps the symmetry, and the factors far sparser."""
+    return splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
 def gauge_row(frame: Frame, gauge: Sensor) -> Floats:
     """What turns displacements into a gauge's reading: strain, or downward deflection in mm."""
-    row = np.zeros((len(frame.joints), 6))
+    row = np.zeros((len(frame.points_m), 6))
     if gauge.kind == "strain" and gauge.member:
         index = frame.members[gauge.member]
-        row[frame.ends[index], :3] = np.outer([-1, 1], frame.directions[index] / frame.lengths_m[index])
-    elif gauge.kind == "deflection" and gauge.joint:
-        row[frame.joints[gauge.joint], 2] = -1000
+        pulls = np.outer([-1, 1], frame.directions[index])
+        row[frame.ends[index]] = np.hstack([pulls, np.cross(frame.mesh.offsets_m[index], pulls)])
+        for sign, node in zip((-1, 1), frame.mesh.slips[index], strict=True):
+            if node >= 0:
+                row[node, 0] = sign
+        row /= frame.lengths_m[index] - sum(frame.site.members[index].rigid_m)
+    elif gauge.kind == "deflection" and (gauge.joint or gauge.along is not None):
+        row[frame.mesh.node_of(gauge), 2] = -1000
     return row.ravel()

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from shared.arrays import Complexes, Floats
-from shared.frame.response import excitation, flexibility, response, sensed
+from shared.frame.response import excitation, flexibility, response
 from shared.frame.structure import Structure
 
 MOST_INPUTS = 24  # many independent loads are reduced to their strongest combinations
@@ -22,7 +22,7 @@ class Weakening:
     def __init__(self, healthy: Structure, hz: Floats) -> None:
         self._healthy, self._omega = healthy, 2 * np.pi * hz[:, None]
         self._damping = healthy.frame.site.ambient.damping
-        self._channels = sensed(healthy.frame)
+        self._sensed = healthy.frame.sensed
         whole = response(healthy, hz[-1])
         mix = np.linalg.svd(whole.inputs / whole.squares[:, None])[2][:MOST_INPUTS].T
         self._forces, self._rigid = (each @ mix for each in excitation(healthy))
@@ -32,7 +32,7 @@ class Weakening:
             static=whole.static @ mix,
             direct=whole.direct @ mix,
         )
-        self._shapes = np.ascontiguousarray(healthy.modes[1][:, : len(whole.squares)])
+        self._shapes = np.ascontiguousarray(healthy.lowest_modes(len(whole.squares))[1])
         self._receptances = whole.receptances(self._omega[:, 0], self._damping)
         self.transfer = self.response.transfer(hz, self._damping)
 
@@ -74,7 +74,7 @@ class Weakening:
         """With the joint's support as in `Structure`'s `soft`: its held freedoms are condensed out."""
         frame, strains = self._healthy.frame, self._healthy.strains
         moves = frame.freedom(joint, "x") + np.arange(3)
-        held, kg = moves[~frame.free[moves]], self._healthy.masses_kg[moves[0]]
+        held, kg = moves[frame.held[moves]], self._healthy.masses_kg[moves[0]]
         axes, roots, directions = np.linalg.svd(strains[held].toarray(), full_matrices=False)
         changed, answers = self._changes(strains @ directions.T), []
         for share in shares:
@@ -88,9 +88,8 @@ class Weakening:
         return answers
 
     def _strains(self, member: str) -> Floats:
-        first = 6 * self._healthy.frame.members[member]
-        strains: Floats = self._healthy.strains[:, first : first + 6].toarray()
-        return strains[:, strains.any(axis=0)]
+        strains: Floats = self._healthy.strains[:, self._healthy.frame.columns(member)].toarray()
+        return strains
 
     def _changes(self, strains: Floats) -> Callable[[Complexes, Complexes | Floats | float], Complexes]:
         """Takes `lost` as (frequencies, columns), and any further input along the strains."""
@@ -101,7 +100,7 @@ class Weakening:
 
         within = between(modal.T, modal, strains.T @ bent)
         driven = between(modal.T, low.inputs, bent.T @ self._forces)
-        seen = between(low.outputs, modal, bent[self._channels]) * self._omega[..., None] ** 2
+        seen = between(low.outputs, modal, self._sensed @ bent) * self._omega[..., None] ** 2
 
         def changed(lost: Complexes, further: Complexes | Floats | float) -> Complexes:
             left = np.eye(strains.shape[1]) - lost[..., None] * within

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shared.errors import InputError
-from shared.site import Site
+from shared.site import Site, from_version_1
 from shared.site_files import frame
 from shared.site_files.mistakes import Mistakes, Severity, refusal
 from shared.site_files.regions import changed, with_gateways
@@ -84,7 +84,7 @@ def _assemble(draft: Draft, settings: SiteSettings) -> Site:
     )
     whole = changed(site, **parts)
     _check_held(draft, whole)
-    return whole if all(sheets[layout.name].sound for layout in FRAME) else site
+    return from_version_1(whole) if all(sheets[layout.name].sound for layout in FRAME) else site
 
 
 def _require_frame(draft: Draft) -> None:

@@ -65,10 +65,11 @@ def modal_model(structure: Structure, rows: Integers) -> ModalModel:
     forces, rigid = excitation(structure)
     watched = np.array([frame.members[member.name] for member in frame.site.watched])
     members = watched[spread(frame.points_m[frame.ends[watched]].mean(axis=1), MOST_MEMBERS)]
-    strains = structure.strains[:, (6 * members[:, None] + np.arange(6)).ravel()].T @ shapes
-    return ModalModel(
-        squares, shapes[rows], shapes.T @ forces, rigid[rows], strains.reshape(len(members), 6, -1)
-    )
+    columns = [frame.columns(frame.parts[member].name) for member in members]
+    strains = np.zeros((len(members), max(map(len, columns)), len(squares)))
+    for strain, own in zip(strains, columns, strict=True):
+        strain[: len(own)] = structure.strains[:, own].T @ shapes
+    return ModalModel(squares, shapes[rows], shapes.T @ forces, rigid[rows], strains)
 
 
 def _counts(count: int, gateways: int | None, present: int, axes: int, joints: int) -> list[int]:
