@@ -17,7 +17,7 @@ from deploy.broker import find_mosquitto
 from deploy.processes import Child
 from edge_node.delivery.outbox import SEGMENT_DECISIONS, SUFFIX, Outbox
 from edge_node.scoring.pipeline import Pipeline
-from edge_node.sources.replay import END
+from edge_node.sources.folder import END
 from edge_node.windowing.conditioning import Conditioner
 from shared.recordings import open_recording
 

@@ -1,7 +1,8 @@
-"""A TCP relay on loopback that stands for a poor network: it counts bytes, breaks, or goes silent."""
+"""A TCP relay on loopback that stands for a poor network: slow, broken or silent. It counts bytes."""
 
 import socket
 import threading
+import time
 from contextlib import suppress
 from typing import Self
 
@@ -9,7 +10,8 @@ from deploy.processes import LOOPBACK
 
 
 class Proxy:
-    def __init__(self, target_port: int) -> None:
+    def __init__(self, target_port: int, bits_s: float | None = None) -> None:
+        self._bits_s = bits_s  # in each direction
         self._target_port = target_port
         self._server = socket.create_server((LOOPBACK, 0))
         self.url = f"mqtt://{LOOPBACK}:{self._server.getsockname()[1]}"
@@ -58,7 +60,9 @@ class Proxy:
     def _carry(self, source: socket.socket, target: socket.socket, up: bool) -> None:
         with suppress(OSError):
             target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := source.recv(2**16):
+            while data := source.recv(512 if self._bits_s else 2**16):
+                if self._bits_s:
+                    time.sleep(8 * len(data) / self._bits_s)
                 if up:
                     self.bytes_up += len(data)
                 if source not in self._muted:

@@ -1,6 +1,5 @@
 """The running gateway: one loop from sources to decisions to the outbox, and from the hub's messages back."""
 
-import hashlib
 import logging
 import threading
 from collections import deque
@@ -14,10 +13,12 @@ from edge_node import clock
 from edge_node.delivery.heartbeat import Heartbeat
 from edge_node.delivery.outbox import Outbox
 from edge_node.delivery.raw_windows import RawWindows
+from edge_node.delivery.resuming import Resumption
 from edge_node.delivery.uplink import Uplink
 from edge_node.scoring.models import Models, same_windows
 from edge_node.settings import GatewaySettings
 from edge_node.sources import Source
+from edge_node.sources.replay import Replay
 from edge_node.windowing.stream import WindowStream, problems_of
 from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
@@ -49,7 +50,6 @@ class Agent:
     ) -> None:
         name, site, budgets = settings.name, bundle.site, settings.budgets
         self._name, self._sources = name, sources
-        self._recording = recording and recording + bundle.version
         self._models = Models(bundle, name, folder / "models")
         self._site = self._models.bundle.site  # the one that windows are cut for
         self._windows = WindowStream(sources, self._site, name)
@@ -60,7 +60,9 @@ class Agent:
         )
         self._flag = folder / "commissioning"
         self._commissioning = self._flag.exists()
-        self._to_skip = 0  # windows of a replay that were decided before a restart
+        self._resumption = None
+        if recording and isinstance(replay := sources[0], Replay):
+            self._resumption = Resumption(replay, recording, bundle.version, self.outbox, folder / "bookmark")
         self._last: Window | None = None
 
         self._up = partial(topics.up, site.name, name)
@@ -77,10 +79,15 @@ class Agent:
             retained=False,
         )
         self._expires_s = settings.broker.certificate_expires_s()
-        self._uplink = Uplink(self.outbox, partial(self._link.publish, self._up("decision")))
+        self._uplink = Uplink(self.outbox, self._publish_decision)
         self._heartbeat = Heartbeat()
         self._bad_messages = 0
         self._busy_until_s = 0.0
+
+    @property
+    def made(self) -> int:
+        """Decisions of this run; in a replay, with those from before a restart."""
+        return self._resumption.windows if self._resumption else self.outbox.made
 
     def run(self, stop: threading.Event, progress: Progress = quiet) -> None:
         """Until `stop` is set, or the sources have ended and the hub has acknowledged everything."""
@@ -101,13 +108,15 @@ class Agent:
                         self._report(now_s)
                     if now_s >= chores_due_s:
                         chores_due_s = now_s + CHORES_S
-                        made, backlog = self.outbox.made, self.outbox.backlog
+                        made, backlog = self.made, self.outbox.backlog
                         progress(
                             f"{made} decisions, {backlog} unacknowledged", 1 - backlog / max(made, backlog, 1)
                         )
                 if not stop.is_set():
                     self._link.publish(self._up("status"), encode(self.status()))
                     self.outbox.forget()
+                    if self._resumption:
+                        self._resumption.forget()
             finally:
                 self.outbox.flush()
 
@@ -145,23 +154,8 @@ class Agent:
                 self._windows, self._last = WindowStream(self._sources, site, self._name), None
             self._site = site
         for window, age_s in self._windows.read(wait_s):
-            if not self._was_decided(window):
+            if not (self._resumption and self._resumption.was_decided(window)):
                 self._decide(window, age_s)
-
-    def _was_decided(self, window: Window) -> bool:
-        """The same recording gives the same identities, so not even a lost outbox counts a window twice."""
-        if self._recording:
-            digest = hashlib.sha256(
-                ascii((self._recording, window.start_s)).encode() + window.samples.tobytes()
-            )
-            self.outbox.resume(digest.hexdigest()[:16])
-            self._recording, self._to_skip = "", self.outbox.made
-        if not self._to_skip:
-            return False
-        self._to_skip -= 1
-        for source in self._sources:
-            source.hurry = bool(self._to_skip)
-        return True
 
     def _decide(self, window: Window, age_s: float) -> None:
         decision = self._models.decide(window, self._commissioning)
@@ -180,6 +174,10 @@ class Agent:
     def _send(self, now_s: float, new: int = 0) -> None:
         if self._link.connected:
             self._uplink.send(now_s, new)
+
+    def _publish_decision(self, payload: bytes) -> bool:
+        topic = self._up("decision")  # repeats of a large one must not pile up behind it
+        return not self._link.is_busy(topic) and self._link.publish(topic, payload)
 
     def _report(self, now_s: float) -> None:
         if self._link.connected:

@@ -9,15 +9,13 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 
+from edge_node.sources.folder import SETTLE_S, Bookmark, Folder
 from edge_node.sources.source import WAIT_S, AnySourceSettings, Source
 from shared.errors import InputError
 from shared.protocol.link import LocalPath
 from shared.signals.blocks import Block
 
-END = "END"  # a file of this name in a followed folder says that no more recordings will come
-UNFINISHED = (".part", ".tmp")
 DATED_S = 1e8  # times before 1973 count from the start of a recording
-SETTLE_S = 0.1
 
 
 class ReplaySettings(AnySourceSettings):
@@ -51,7 +49,13 @@ class Replay(Source):
         self._end_s = -math.inf  # of all that has been played
         self._due_s = time.monotonic()
         self._next: Block | None = None
+        self.folder = Folder(settings.folder) if settings.folder else None
+        self._bookmark: Bookmark | None = None
         self._pieces = self._play()
+
+    def resume(self, bookmark: Bookmark) -> None:
+        """Before the first read: begin there, and not at the start."""
+        self._bookmark, self._end_s = bookmark, bookmark.start_s
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -75,15 +79,23 @@ class Replay(Source):
 
     def _play(self) -> Iterator[Block | None]:
         """Blocks, and None whenever the folder has nothing new."""
-        for path in self._settings.files:
+        for path in () if self._bookmark else self._settings.files:
             yield from self._paced(self._blocks(path))
-        for dropped in _follow(self._settings.folder) if self._settings.folder else ():
+        if self.folder:
+            yield from self._follow(self.folder)
+
+    def _follow(self, folder: Folder) -> Iterator[Block | None]:
+        bookmark = self._bookmark
+        begun = folder.resume(bookmark) if bookmark else None
+        for dropped in folder.follow():
             if dropped is None:
                 yield None
                 self._due_s = time.monotonic()
                 continue
+            skipped = bookmark.skipped if bookmark and dropped == begun else 0
+            begun = None
             try:
-                yield from self._paced(self._blocks(dropped))
+                yield from self._paced(_noted(self._blocks(dropped), folder, skipped))
             except (InputError, OSError) as error:
                 self.bad_packets += 1
                 self._problems = (f"skipped {dropped.name}: {error}",)
@@ -120,28 +132,13 @@ class Replay(Source):
                 yield piece
 
 
-def _follow(folder: Path) -> Iterator[Path | None]:
-    """Each new file once it has stopped growing, and None while there is none."""
-    played: set[Path] = set()
-    while True:
-        ending = (folder / END).exists()  # asked first, so that whatever came before it is listed
-        present = {path for path in folder.iterdir() if _is_recording(path)}
-        played &= present
-        if ending and played == present:
-            return
-        ready = sorted(present - played)
-        for path in ready:
-            while _is_growing(path):
-                yield None
-            played.add(path)
-            yield path
-        if not ready:
-            yield None
-
-
-def _is_recording(path: Path) -> bool:
-    return path.name != END and not path.name.startswith(".") and path.suffix not in UNFINISHED
-
-
-def _is_growing(path: Path) -> bool:
-    return path.exists() and 0 <= time.time() - path.stat().st_mtime < SETTLE_S
+def _noted(blocks: Iterator[Block], folder: Folder, skipped: int) -> Iterator[Block]:
+    """A file's blocks, from `skipped` samples after its start."""
+    origin_s = None
+    for block in blocks:
+        folder.note(block)
+        origin_s = block.start_s if origin_s is None else origin_s
+        first = skipped and max(0, skipped - round((block.start_s - origin_s) * block.rate_hz))
+        if first < len(block.samples):
+            skipped = 0
+            yield replace(block, samples=block.samples[first:], start_s=block.start_s + first / block.rate_hz)

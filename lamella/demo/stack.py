@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from deploy.processes import Child, python
-from edge_node.sources.replay import END
+from edge_node.sources.folder import END
 from fusion_center.store import Store
 from lamella.workflows.simulate import UNITS
 from shared.model.bundle import Bundle

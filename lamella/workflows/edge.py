@@ -58,7 +58,7 @@ def run_gateway(
             sources, recording = _open_sources(settings, bundle.site, stack)
         agent = Agent(settings, bundle, folder, sources, recording)
         agent.run(stop, progress)
-        status, made = agent.status(), agent.outbox.made
+        status, made = agent.status(), agent.made
     if not made and not stop.is_set():
         window_s = bundle.site.sampling.window_s
         raise InputError(f"the replay held no whole window: give {window_s:g} s or more without a gap")

@@ -2,6 +2,7 @@
 
 Messages travel at QoS 0 in clean sessions. A broker's PUBACK does not mean that anyone has the message,
 so whatever must arrive is repeated until the other end says so, and nothing is kept here for later.
+A large message between a gateway and the hub travels in `pieces`, which callers never see.
 """
 
 import ipaddress
@@ -10,6 +11,7 @@ import socket
 import ssl
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,12 +25,15 @@ from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
 
 from shared.errors import InputError
+from shared.protocol import topics as gateway_topics
+from shared.protocol.pieces import WHOLE_BYTES, Pieces
 from shared.site import Part
 
 log = logging.getLogger(__name__)
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 MAX_UNSENT = 10_000  # messages that may wait for a slow socket
+REMIND_S = 0.5
 
 
 def _anchor(path: Path, info: ValidationInfo) -> Path:
@@ -142,7 +147,8 @@ class Link:
         self._on_message, self._on_connect = on_message, on_connect
         self._ready, self._down = threading.Event(), threading.Event()
         self._retained = retained
-        self._closing = False
+        self._closing = threading.Event()
+        self._pieces = Pieces(self._publish)
         self._sent: deque[MQTTMessageInfo] = deque(maxlen=MAX_UNSENT)
         self._lock = threading.Lock()
         self._awaited: int | None = None  # the subscription whose answer completes the connection
@@ -165,11 +171,12 @@ class Link:
     def start(self) -> Self:
         self._client.connect_async(self.broker.host, self.broker.port, self.broker.keepalive_s)
         self._client.loop_start()
+        threading.Thread(target=self._remind, daemon=True).start()
         return self
 
     def close(self) -> None:
         """Sends what is waiting if the broker takes it within two seconds."""
-        self._closing = True
+        self._closing.set()
         connected = self.connected
         self._down.clear()
         self._client.disconnect()
@@ -194,6 +201,20 @@ class Link:
 
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> bool:
         """False, with nothing kept, if there is no connection or the socket is far behind."""
+        if len(payload) > WHOLE_BYTES and not retain and gateway_topics.is_of_gateway(topic):
+            return self.connected and self._pieces.send(topic, payload, time.monotonic())
+        return self._publish(topic, payload, retain)
+
+    def is_busy(self, topic: str) -> bool:
+        """Whether a large message on this topic is still on its way."""
+        return self._pieces.is_busy(topic)
+
+    def _remind(self) -> None:
+        while not self._closing.wait(REMIND_S):
+            if self.connected:
+                self._pieces.remind(time.monotonic())
+
+    def _publish(self, topic: str, payload: bytes, retain: bool = False) -> bool:
         with self._lock:
             while self._sent and (self._sent[0].rc or self._is_out(self._sent[0])):
                 self._sent.popleft()
@@ -227,7 +248,7 @@ class Link:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def _accepted(self, client: Client, _data: object, _flags: object, reason: ReasonCode, _: object) -> None:
-        if self._closing:
+        if self._closing.is_set():
             client.disconnect()
         elif reason.is_failure:
             self._lost(f"it refused the connection ({reason})")
@@ -259,8 +280,13 @@ class Link:
 
     def _received(self, _client: Client, _data: object, message: MQTTMessage) -> None:
         try:
-            if self._retained or not message.retain:
-                self._on_message(message.topic, bytes(message.payload))
+            if message.retain and not self._retained:
+                return
+            topic, payload = message.topic, bytes(message.payload)
+            if not (topic.endswith("/piece") and gateway_topics.is_of_gateway(topic)):
+                self._on_message(topic, payload)
+            elif whole := self._pieces.hear(topic, payload, time.monotonic()):
+                self._on_message(*whole)
         except Exception:  # it would end the network thread, while paho still said "connected"
             log.exception("failed on a message")
 
@@ -269,6 +295,6 @@ class Link:
             why += " (if the broker is up, check the certificates and this machine's clock)"
         self._ready.clear()
         self._down.set()
-        if self.problem is None and not self._closing:  # one line for each outage
+        if self.problem is None and not self._closing.is_set():  # one line for each outage
             self.problem = f"no link to the broker at {self.broker.url}: {why}"
             log.warning("%s; trying again", self.problem)

@@ -71,6 +71,17 @@ class RawWindow(Message):
     samples: bytes  # (channels, samples), little-endian float32
 
 
+class Piece(Message):
+    """A part of a large message, or with no `size` the receiver's answer. Only the link sees these."""
+
+    kind: str = Field(pattern=r"^[a-z]{1,30}$")  # the last level of the message's own topic
+    digest: bytes = Field(max_length=32)  # of the whole message
+    turn: Count  # the sender's count, which the answer repeats
+    offset: Count = 0  # where `data` belongs; in an answer, how many bytes the receiver has
+    size: int | None = Field(None, gt=0, le=2**26)  # of the whole message
+    data: bytes = b""  # none, to ask where to go on
+
+
 class BadMessage(ValueError):
     """A payload that is malformed, oversized, non-finite or of an unknown version."""
 

@@ -166,3 +166,40 @@ def test_two_gateways_cannot_share_an_outbox(settings, desk):
         until(lambda: desk.heard["status"])
         with pytest.raises(InputError, match="already"):
             run_gateway(settings, [Fed()])
+
+
+@pytest.mark.parametrize("ended", [False, True], ids=["interrupted", "ended"])
+def test_a_followed_folder_loses_no_new_file_and_repeats_no_old_one(settings, desk, tmp_path, ended):
+    (folder := tmp_path / "drop").mkdir()
+    following = settings.model_copy(update={"sources": (ReplaySettings(folder=folder, speed=0),)})
+    for number in (7, 8, 9):
+        record(folder / f"run{number}.npy", noise(2, number))
+    if ended:
+        (folder / "END").touch()
+    with running(following) as summary:
+        until(lambda: summary.done() if ended else len(desk.stored) == 6)
+    (folder / "run7.npy").unlink()
+    for number in (1, 10):
+        record(folder / f"run{number}.npy", noise(2, number))
+    (folder / "END").touch()
+    run_gateway(following)
+    assert len(desk.stored) == len({d.decision.sample for d in desk.stored}) == 10
+
+
+def test_windows_that_span_a_folders_files_go_on_where_they_stopped(settings, desk, tmp_path):
+    (folder := tmp_path / "drop").mkdir()
+    following = settings.model_copy(update={"sources": (ReplaySettings(folder=folder, speed=0),)})
+    parts = np.array_split(noise(6), 11)
+    for number in range(7):
+        record(folder / f"run{number + 5}.npy", parts[number])
+    with running(following):
+        until(lambda: len(desk.stored) == 3)
+    (folder / "run5.npy").unlink()
+    for number in range(7, 11):
+        record(folder / f"run{number + 5}.npy", parts[number])
+    (folder / "END").touch()
+    assert run_gateway(following).decisions == 6
+    resumed = sorted((round(d.decision.time_s, 3), d.decision.sample) for d in desk.stored)
+    desk.heard.clear()
+    run_gateway(replaying(settings, record(tmp_path / "whole.npy", noise(6))))
+    assert resumed == sorted((round(d.decision.time_s, 3), d.decision.sample) for d in desk.stored)
