@@ -4,8 +4,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 .PHONY: demo test test-slow check benchmarks arm
 
+# In a terminal it serves its page until Ctrl-C. Anywhere else nobody could stop it, so it runs to its end.
 demo: .venv/hub
-	$(BIN)/lamella demo $$(test -t 1 || echo --headless) $(ARGS)
+	@test -t 1 || headless=--headless; exec $(BIN)/lamella demo $$headless $(ARGS)
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
@@ -29,6 +30,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/hub: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Lamella into .venv, which takes a minute or two."
 	$(INSTALL) ".[hub]"
 	@touch $@
 

@@ -24,8 +24,11 @@ def free_port() -> int:
 
 
 def python(module: str, *arguments: object) -> list[str]:
-    """The command `python -m MODULE ARGUMENTS`, in this environment."""
-    return [sys.executable, "-m", module, *map(str, arguments)]
+    """The command `python -m MODULE ARGUMENTS`, in this environment.
+
+    With `-P`, a user's own deploy.py in the working folder cannot stand in for Lamella's.
+    """
+    return [sys.executable, "-P", "-m", module, *map(str, arguments)]
 
 
 class Child:

@@ -1,14 +1,17 @@
 """lamella demo"""
 
 import math
+import os
 import signal
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from lamella.cli.output import JsonFlag, note, print_json, progress_bar
 from lamella.cli.sites import Example, Seed, shares
+from shared.progress import Progress
 
 UNATTENDED_S = 300.0  # with no terminal to take a Ctrl-C, it ends once its page has been unused for so long
 
@@ -27,6 +30,9 @@ def command(
         str | None,
         typer.Option(metavar="URL", help="Such as mqtt://127.0.0.1:1883. Without it, one is started."),
     ] = None,
+    pace: Annotated[
+        float, typer.Option(min=0, max=3600, metavar="SECONDS", help="Real time for each simulated window.")
+    ] = 1.5,
     headless: Annotated[bool, typer.Option("--headless", help="Run flat out to the end, and exit.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -38,23 +44,23 @@ def command(
     from rich.console import Console
 
     from lamella.demo.scene import terminal
-    from lamella.demo.story import PACE_S, prepared
+    from lamella.demo.story import prepared
     from lamella.demo.world import World
-    from lamella.workflows.trials import commissioned_example
-    from shared.model.bundle import Bundle
 
-    def model() -> Bundle:
+    @contextmanager
+    def waiting(address: str) -> Iterator[Progress]:
+        until = "you press Ctrl-C" if idle_s == math.inf else "the run ends"
+        console.out(f"The page is at {address} until {until}.", highlight=False)
         note(f"Preparing the {example} example, which is trained and commissioned only the first time.")
         with progress_bar() as progress:
-            return commissioned_example(example.value, seed, progress)
+            yield progress
 
     world, console = World(example.value, seed), Console(stderr=as_json)
     world.check(losses)
-    pace_s, idle_s = (0.0, 0.0) if headless else (PACE_S, math.inf if sys.stdin.isatty() else UNATTENDED_S)
-    with prepared(world, model, port, broker) as demo:
-        console.out(f"The page is at {demo.address}", highlight=False)
-        with terminal(console, demo.address) as show:
-            result = demo.play(losses, pace_s, idle_s, show)
+    attended = os.isatty(0) or os.isatty(1)
+    pace_s, idle_s = (0.0, 0.0) if headless else (pace, math.inf if attended else UNATTENDED_S)
+    with prepared(world, waiting, port, broker) as demo, terminal(console, demo.address) as show:
+        result = demo.play(losses, pace_s, idle_s, show)
     if as_json:
         print_json(result)
     else:

@@ -88,6 +88,10 @@ class Stack:
                 gateway.heard(float("inf"))
         self._wait(lambda: self._unheard() < IN_FLIGHT, self._children())
 
+    def drain(self) -> None:
+        """Waits until the hub has heard of every window."""
+        self._wait(lambda: not self._unheard(), self._children())
+
     def finish(self) -> int:
         """Ends the recordings, and waits until the hub has all that the gateways sent. Returns how many."""
         for gateway in self._plugged.values():
@@ -108,9 +112,7 @@ class Stack:
         for _ in range(round(PATIENCE_S / 0.05)):  # counted, so that a laptop may sleep meanwhile
             for child in self._children():
                 if child.returncode or (child in needed and not child.running):
-                    raise ChildProcessError(
-                        f"{' '.join(child.command[2:4])} has ended\n{child.output()[-2000:]}"
-                    )
+                    raise ChildProcessError(f"{' '.join(child.command)} has ended\n{child.output()[-2000:]}")
             if done():
                 return
             time.sleep(0.05)

@@ -5,8 +5,9 @@ import secrets
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,14 @@ from fusion_center.web.settings import WebSettings
 from lamella.demo.controls import Controls
 from lamella.demo.scene import Scene
 from lamella.demo.stack import Stack
+from lamella.demo.starting import starting_page
 from lamella.demo.world import World
 from lamella.workflows.trials import commissioned_example
 from shared.errors import InputError
-from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
 from shared.protocol.link import Broker, Link
 from simulator.dome import Example
 
-PACE_S = 1.5  # for each window, where somebody is watching
 SETTLING_WINDOWS = 80  # the most that are spent waiting for `intact`
 HEALTHY_WINDOWS = 4  # shown after that
 DAMAGED_S = {"field": 3600.0, "paper": 4 * 3600.0}  # five vertical sensors need long for the faintest member
@@ -82,23 +82,36 @@ class Demo:
 @contextmanager
 def prepared(
     world: World,
-    model: Callable[[], Bundle],
+    waiting: Callable[[str], AbstractContextManager[Progress]],
     port: int = 0,
     broker_url: str | None = None,
 ) -> Iterator[Demo]:
-    """Whatever may be refused comes before `model`, which takes long the first time."""
+    """Whatever may be refused comes before the training, which takes long the first time.
+
+    `waiting` is given the page's address, and lasts until the hub has heard from every gateway.
+    """
+
+    def report(doing: str, share: float) -> None:
+        page.progress(doing, share)
+        progress(doing, share)
+
+    if broker_url:
+        _check_broker(broker_url)
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lamella-demo-")))
-        store = stack.enter_context(Store(folder / "hub.db", create=True))
-        controls = Controls(world)
+        with starting_page(port) as page, waiting(page.address) as progress:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lamella-demo-")))
+            store = stack.enter_context(Store(folder / "hub.db", create=True))
+            broker_url = broker_url or stack.enter_context(EmbeddedBroker(log=folder / "broker.log")).url
+            model = commissioned_example(world.example, world.seed, report)
+            report("Starting the hub and the gateways", 1.0)
+            running = stack.enter_context(Stack(folder, model, store, broker_url))
+            running.feed(world.step())
+            import_module("fusion_center.web.app")  # now, so that the address is not dead while it loads
+            running.drain()
         # This process serves the hub's pages from the hub's store, so that the hub never has the controls.
-        address = stack.enter_context(serving(store, WebSettings(port=port), controls))
-        if broker_url:
-            _check_broker(broker_url)
-        else:
-            broker_url = stack.enter_context(EmbeddedBroker(log=folder / "broker.log")).url
-        running = stack.enter_context(Stack(folder, model(), store, broker_url))
-        yield Demo(str(address), world, controls, store, running)
+        controls = Controls(world)
+        stack.enter_context(serving(store, WebSettings(port=page.port), controls))
+        yield Demo(page.address, world, controls, store, running)
 
 
 def run_demo(
@@ -117,7 +130,7 @@ def run_demo(
     """
     world = World(example, seed)
     world.check(damage or {})
-    with prepared(world, lambda: commissioned_example(example, seed, progress), 0, broker_url) as demo:
+    with prepared(world, lambda address: nullcontext(progress), broker_url=broker_url) as demo:
         return demo.play(damage or {})
 
 

@@ -23,7 +23,7 @@ class World:
     """
 
     def __init__(self, example: Example, seed: int) -> None:
-        self.example, self.site = example, dome(example)
+        self.example, self.seed, self.site = example, seed, dome(example)
         self.window_s = self.site.sampling.window_s
         self.scenario = HEALTHY
         self.unplugged: frozenset[str] = frozenset()

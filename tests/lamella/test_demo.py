@@ -4,10 +4,13 @@ import json
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import psutil
@@ -16,25 +19,43 @@ from playwright.sync_api import expect
 
 from deploy.processes import free_port, python
 from fusion_center.web.picture import COLOURS
+from lamella.demo.story import DAMAGED_S
 from lamella.demo.world import World
 from shared.errors import InputError
 from tests.support.browser import browsing, click_member, colour_of, wait_for_plots
+from tests.support.history import WINDOW_S
 from tests.support.paper import paper_bundle
 from tests.support.waiting import until
 
 DEMO = python("lamella", "demo", "--example", "paper")
+ROOT = Path(__file__).parents[2]
+README_COMMAND = re.search(r"```sh\n([^#\n]+)", (ROOT / "README.md").read_text(encoding="utf-8"))[1].split()
 
 
 @pytest.fixture
 def env(tmp_path_factory, tmp_path):
     cache = paper_bundle(tmp_path_factory).path.parents[1]
-    return os.environ | {"XDG_CACHE_HOME": str(cache), "TMPDIR": str(tmp_path), "TERM": "xterm"}
+    # Under `make test`, a second make would take the first one's arguments and name its folder.
+    own = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    return own | {"XDG_CACHE_HOME": str(cache), "TMPDIR": str(tmp_path), "TERM": "xterm"}
 
 
-def headless(env, *arguments):
-    done = subprocess.run(
-        [*DEMO, "--headless", "--json", *arguments], env=env, capture_output=True, text=True
-    )
+@pytest.fixture
+def checkout(tmp_path):
+    """The Makefile, with this environment installed already, and a user's own deploy.py beside it."""
+    folder = tmp_path / "checkout"
+    (folder / ".venv").mkdir(parents=True)
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy2(ROOT / name, folder)
+    (folder / ".venv" / "bin").symlink_to(Path(sys.executable).parent)
+    (folder / ".venv" / "hub").touch()
+    for name in ("deploy.py", "lamella.py"):
+        (folder / name).write_text("raise SystemExit('a script in the working folder was run')")
+    return folder
+
+
+def headless(env, *arguments, command=(*DEMO, "--headless", "--json"), cwd=None):
+    done = subprocess.run([*command, *arguments], env=env, cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert result["decisions_sent"] == result["decisions_stored"] > 4 * 18
@@ -65,8 +86,8 @@ def is_alive(process):
     return False
 
 
-def test_it_shows_the_dome_intact_and_then_names_the_member(env, tmp_path):
-    result, story = headless(env)
+def test_with_no_terminal_it_shows_the_dome_intact_names_the_member_and_exits(env, checkout, tmp_path):
+    result, story = headless(env, "ARGS=--example paper --json", command=README_COMMAND, cwd=checkout)
     assert result["state"] == "damaged"
     assert [(f["member"], f["grade"]) for f in result["findings"]] == [("105", "moderate")]
     assert result["findings"][0]["loss"] == pytest.approx(0.5, abs=0.1)
@@ -121,19 +142,56 @@ def test_an_operator_damages_a_member_sees_it_opens_it_and_acknowledges_its_aler
     assert {fault["kind"] for fault in result["sensor_faults"]} == {"dead", "silent"}
 
 
-def test_a_terminal_gets_a_live_view_and_kill_9_leaves_no_process(env):
+def test_the_readmes_command_in_a_terminal_serves_its_page_until_ctrl_c(env, checkout):
     screen, terminal = pty.openpty()
     seen = bytearray()
 
     def watch():
-        with suppress(OSError), os.fdopen(screen, "rb", 0) as shown:
-            while text := shown.read(4096):
+        with suppress(OSError):
+            while text := os.read(screen, 4096):
                 seen.extend(text)
 
+    def answer(path):
+        return httpx.get(f"{address}api/structures/dome{path}", trust_env=False).raise_for_status().json()
+
+    def is_past_the_story():
+        states = [each["state"] for each in answer("/history?limit=1000")["items"]]
+        return states.count("damaged") > 1.2 * DAMAGED_S["paper"] / WINDOW_S
+
     threading.Thread(target=watch, daemon=True).start()
-    with running(env, stdin=terminal, stdout=terminal, stderr=terminal) as (_, address):
+    with subprocess.Popen(
+        ["setsid", "--ctty", *README_COMMAND],  # so that Ctrl-C reaches it as it would from a shell
+        cwd=checkout,
+        env=env | {"ARGS": "--example paper --pace 0.05"},
+        **dict.fromkeys(("stdin", "stdout", "stderr"), terminal),
+    ) as make:
         os.close(terminal)
-        until(lambda: b"The hub says" in seen and seen.count(address.encode()) > 1)
+        try:
+            address = until(lambda: re.search(rb"http://[\d.:]+/", seen))[0].decode()
+            until(lambda: make.poll() is not None or is_past_the_story(), 200, httpx.HTTPError)
+            assert answer("")["label"] == "105"
+            children = psutil.Process(make.pid).children(recursive=True)
+            os.write(screen, b"\x03")
+            until(lambda: b"Final state: damaged, member 105" in seen)
+            until(lambda: not any(map(is_alive, children)))
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(make.pid, signal.SIGKILL)
+            os.close(screen)
+    assert b"The hub says" in seen
+
+
+def test_while_it_trains_its_page_says_so_and_kill_9_leaves_no_process(env, tmp_path):
+    with subprocess.Popen(DEMO, env=env | {"XDG_CACHE_HOME": str(tmp_path)}, stdout=-1, stderr=-1) as demo:
+        try:
+            address = re.search(r"http://\S+", demo.stdout.readline().decode())[0]
+            page, health = (httpx.get(address + path, trust_env=False) for path in ("", "health"))
+            children = until(lambda: psutil.Process(demo.pid).children(recursive=True))
+        finally:
+            demo.kill()
+    assert (page.status_code, health.status_code) == (200, 503)
+    assert "<h1>The demo is starting</h1>" in page.text
+    until(lambda: not any(map(is_alive, children)))
 
 
 @pytest.mark.parametrize(
