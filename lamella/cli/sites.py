@@ -10,7 +10,7 @@ from shared.errors import InputError
 
 if TYPE_CHECKING:
     from shared.site import Site
-    from simulator.scenario import Conditions
+    from simulator.conditions import Conditions
 
 
 class Example(StrEnum):
@@ -23,6 +23,14 @@ SiteOption = Annotated[Path | None, typer.Option("--site", help="A site.toml, or
 ExampleOption = Annotated[
     Example | None, typer.Option(case_sensitive=False, help="The dome, in place of a site.")
 ]
+ConditionsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--conditions",
+        metavar="NAME",
+        help="The simulated world: paper, textbook, traffic, wind, fan, as-built, sun, seasons or all.",
+    ),
+]
 Noise = Annotated[
     float | None, typer.Option(min=0, metavar="µg/√Hz", help="The accelerometers' noise, if not the site's.")
 ]
@@ -31,11 +39,11 @@ Model = Annotated[Path, typer.Option("--model", metavar="DIR", help="A folder th
 
 
 def chosen_site(
-    path: Path | None, example: Example | None, noise: float | None = None
+    path: Path | None, example: Example | None, noise: float | None = None, conditions: str | None = None
 ) -> tuple["Site", "Conditions"]:
     from shared.site_files import read_site
+    from simulator.conditions import named
     from simulator.dome import dome
-    from simulator.scenario import FIELD, PAPER
 
     if (path is None) == (example is None):
         raise InputError(
@@ -44,7 +52,7 @@ def chosen_site(
     site = read_site(path) if path else dome("paper" if example == Example.paper else "field")
     if noise is not None:
         site = site.model_copy(update={"ambient": site.ambient.model_copy(update={"noise_ug_rthz": noise})})
-    return site, PAPER if example == Example.paper else FIELD
+    return site, named(conditions or ("paper" if example == Example.paper else "textbook"))
 
 
 def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
@@ -52,7 +60,7 @@ def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
     for name, _, value in split:
         if not name:
             raise InputError(f"{option} {value} lacks a colon: write NAME:VALUE")
-    return {name.strip(): value.strip().lower() for name, _, value in split}
+    return {name.strip(): value.strip() for name, _, value in split}
 
 
 def shares(texts: list[str] | None, option: str) -> dict[str, float]:

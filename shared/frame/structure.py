@@ -30,7 +30,7 @@ class Structure:
         mass: Floats | None = None,
         soft: Mapping[str, float] | None = None,
     ) -> None:
-        self.frame = frame
+        self.frame, self.soft = frame, dict(soft or {})
         self.stiffness = np.ones(len(frame.parts)) if stiffness is None else stiffness
         self.mass = np.ones(len(frame.points_m)) if mass is None else mass
         self.masses_kg = (np.hstack([frame.masses_kg, frame.inertias_kg_m2]) * self.mass[:, None]).ravel()
