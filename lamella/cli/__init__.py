@@ -7,6 +7,7 @@ from importlib import import_module
 
 import typer
 
+from lamella.cli.help import PlainCommand, PlainGroup
 from shared.errors import InputError
 
 COMMANDS = {
@@ -17,16 +18,20 @@ COMMANDS = {
 
 
 def build(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=PlainGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
     app.callback(help="Has the structure changed, which member, how badly, and how surely.")(lambda: None)
     for panel, names in COMMANDS.items():
         for name in names:
             if only in (None, name):
                 command = import_module(f"{__name__}.{name}").command
                 if isinstance(command, typer.Typer):
-                    app.add_typer(command, name=name, rich_help_panel=panel)
+                    for each in command.registered_commands:
+                        each.cls = PlainCommand
+                    app.add_typer(command, name=name, cls=PlainGroup, rich_help_panel=panel)
                 else:
-                    app.command(name, rich_help_panel=panel)(command)
+                    app.command(name, cls=PlainCommand, rich_help_panel=panel)(command)
     return app
 
 
