@@ -10,7 +10,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from fusion_center.alerts.notices import beat, deliver, targets
+from fusion_center.alerts.notices import beat, deliver, readdress
+from fusion_center.alerts.targets import targets
 from fusion_center.intake.inbox import Inbox, Letter
 from fusion_center.intake.sorting import Outgoing
 from fusion_center.monitoring.bundles import ServedBundles
@@ -129,12 +130,14 @@ class Hub:
         with self._write() as db:
             if self._fleet is None:
                 db.workers.join(self.name)
-                db.notices.keep(len(self._targets))
+                readdress(db, self._targets)
                 self._fleet = Fleet(
-                    self.name, len(self._targets), self._settings.retention_days, self._expires_s
+                    self.name,
+                    [each.key for each in self._targets],
+                    self._settings.retention_days,
+                    self._expires_s,
                 )
-            if beating:
-                db.workers.beat(self.name, problem)
+            db.workers.beat(self.name, problem)
             self._fleet.serve(db, {name: self._served.bundles[name] for name in mine}, steady_s)
             outgoing = self._fleet.chores(db, steady_s)
         if beating:

@@ -85,7 +85,7 @@ class AlertLifecycle:
                 return News("escalated", self._alerts[kind])
             remaining = tuple(name for name in alert.subjects if name in seen)
             if kind != "damage" and remaining != alert.subjects:  # so that a relapse is news again
-                self._alerts[kind] = db.alerts.narrow(alert.id, remaining, concern.text)
+                self._alerts[kind] = db.alerts.amend(alert.id, "narrowed", concern.text, subjects=remaining)
             elif concern.text != alert.text and concern[:2] == (alert.level, alert.subjects):
-                self._alerts[kind] = db.alerts.reword(alert.id, concern.text)
+                self._alerts[kind] = db.alerts.amend(alert.id, None, concern.text)
         return None

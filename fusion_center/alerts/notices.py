@@ -1,22 +1,21 @@
 """Tells people: by e-mail, webhook or chat through Apprise, and by a heartbeat that stops."""
 
 import logging
-import re
 import threading
 import urllib.request
 from collections.abc import Callable, Sequence
 from http.client import HTTPException
 
-from pydantic import SecretStr
-
 from fusion_center.alerts.lifecycle import News
-from fusion_center.store import Store, StoreError
-from shared.errors import InputError
+from fusion_center.alerts.targets import Target
+from fusion_center.store import Session, Store, StoreError
+from fusion_center.store.notices import LONGEST_WAIT_S
 
 log = logging.getLogger(__name__)
 
 SENDING_S = 120.0  # how long other workers leave a notice to the one that is sending it
 HEARTBEAT_S = 60.0
+LONGEST, BRIEF = 4000, 300  # characters in a notice's body
 _TOPICS = {
     "damage": "change or damage",
     "sensor": "sensor fault",
@@ -35,63 +34,53 @@ def wording(news: News) -> tuple[str, str]:
     return title, f"{preface}{alert.text}\nAlert {alert.id}."
 
 
-class Target:
-    """Where notices go. Its URL may hold a password, so only `name` is ever shown."""
-
-    def __init__(self, url: str, number: int) -> None:
-        import apprise  # slow to load, and many hubs have no targets
-
-        self.number = number
-        asset = apprise.AppriseAsset(app_id="Lamella", app_desc="Lamella", async_mode=False)
-        self._apprise = apprise.Apprise(asset=asset)
-        apprise.logger.disabled = True  # it quotes a URL that it cannot parse, password and all
-        try:
-            parsed = self._apprise.add([url])
-        finally:
-            apprise.logger.disabled = False
-        if not parsed:
-            raise InputError(
-                f"notice target {number} is no Apprise URL: write one like mailtos://USER:PASSWORD@HOST"
-                "?to=ADDRESS or jsons://HOST/PATH"
-            )
-        self.name = f"target {number} ({url.partition('://')[0]})"
-
-    def send(self, title: str, body: str) -> bool:
-        # Apprise escapes markup, but would let a name such as "@everyone" or "<!channel>" call a whole chat.
-        body = re.sub(r"@|<(?=[!#])", "\\g<0>\N{ZERO WIDTH SPACE}", body)
-        return bool(self._apprise.notify(body, title, body_format="text"))
-
-
-def targets(urls: Sequence[SecretStr]) -> list[Target]:
-    return [Target(url.get_secret_value(), number) for number, url in enumerate(urls, 1)]
+def readdress(db: Session, targets: Sequence[Target]) -> None:
+    """Brings the notices that wait into line with the settings."""
+    for number in {target.number for target in targets}:  # as a store of version 1 knew them
+        db.notices.rename(str(number), [target.key for target in targets if target.number == number])
+    db.notices.keep([target.key for target in targets])
 
 
 def deliver(store: Store, target: Target, stop: threading.Event) -> None:
     """Sends a target's notices until `stop`, and each again until it has gone through."""
     while not stop.is_set():
         try:
-            if deliver_next(store, target):
-                continue
+            deliver_due(store, target)
         except StoreError as error:  # the hub's loop reports it
             log.debug("%s", error)
         stop.wait(1.0)
 
 
-def deliver_next(store: Store, target: Target) -> bool:
-    """Whether one was due."""
+def deliver_due(store: Store, target: Target) -> None:
+    """Tries each in its turn. One that fails does not hold up the next."""
     with store.read() as db:
-        notice = db.notices.next(target.number)
-    if notice is None:
-        return False
-    with store.write() as db:
-        if not db.notices.claim(notice, SENDING_S):
-            return False
-    sent = target.send(notice.title, notice.body)
-    with store.write() as db:
-        db.notices.sent(notice) if sent else db.notices.failed(notice)
-    if not sent and not notice.attempts:
-        log.warning("a notice to %s failed; trying again", target.name)
-    return True
+        due = db.notices.due(target.key)
+    for notice in due:
+        with store.write() as db:
+            if not db.notices.claim(notice, SENDING_S):
+                return
+        sent = target.send(notice.title, _shortened(notice.body, LONGEST))
+        if not sent and notice.attempts and len(notice.body) > BRIEF:  # its length may be what is refused
+            sent = target.send(notice.title, _shortened(notice.body, BRIEF))
+        with store.write() as db:
+            db.notices.sent(notice) if sent else db.notices.failed(notice)
+        if not sent and not notice.attempts:
+            log.warning("a notice to %s failed; trying again", target.name)
+
+
+def deliver_unstored(target: Target, title: str, body: str, stop: threading.Event) -> None:
+    """For when the store itself is the trouble."""
+    wait_s = 1.0
+    while not target.send(title, body) and not stop.wait(wait_s):
+        wait_s = min(2 * wait_s, LONGEST_WAIT_S)
+
+
+def _shortened(body: str, length: int) -> str:
+    """Keeps the start, which has the worst, and the last line, which names the alert."""
+    if len(body) <= length:
+        return body
+    last = body.rpartition("\n")[2][: length // 2]
+    return f"{body[: length - len(last) - 2]}…\n{last}"
 
 
 def beat(url: str, healthy: Callable[[], bool], stop: threading.Event) -> None:

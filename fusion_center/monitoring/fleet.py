@@ -27,7 +27,7 @@ class Fleet:
     def __init__(
         self,
         worker: str,
-        targets: int = 0,
+        targets: Sequence[str] = (),
         retention_days: float | None = None,
         certificate_expires_s: float | None = None,
     ) -> None:

@@ -168,6 +168,8 @@ class MonitoredStructure:
             if isinstance(message, Delivery):
                 outboxes[gateway, message.epoch].setdefault(message.seq, (message, received_s, payload))
             elif isinstance(message, Status):
+                known = track.status.saved_windows if track.status else ()
+                db.windows.offer(self.name, gateway, set(message.saved_windows).difference(known))
                 track.status, track.model = message, message.model
                 track.clock_offset_s = message.clock_s - received_s
             elif isinstance(message, RawWindow) and not db.windows.receive(self.name, gateway, message):

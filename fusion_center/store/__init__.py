@@ -5,11 +5,12 @@ with Store("hub.db") as store, store.read() as db:
         print(structure.name, structure.assessment.state)
 """
 
-from fusion_center.store.alerts import Alert, AlertEvent
-from fusion_center.store.assessments import Moment
+from fusion_center.store.alerts import Alert, AlertEvent, Spell
+from fusion_center.store.assessments import Moment, Worst
 from fusion_center.store.database import Session, Store, StoreError
-from fusion_center.store.decisions import Coverage, Stored, Trend
+from fusion_center.store.decisions import Gap, Stored, Trend, WindowCount
 from fusion_center.store.gateways import GatewayState
+from fusion_center.store.health import HubHealth, hub_health
 from fusion_center.store.set_aside import SetAside
 from fusion_center.store.structures import BaselineUse, StructureState
 from fusion_center.store.windows import Request
@@ -19,16 +20,21 @@ __all__ = [
     "Alert",
     "AlertEvent",
     "BaselineUse",
-    "Coverage",
+    "Gap",
     "GatewayState",
+    "HubHealth",
     "Moment",
     "Request",
     "Session",
     "SetAside",
+    "Spell",
     "Store",
     "StoreError",
     "Stored",
     "StructureState",
     "Trend",
+    "WindowCount",
     "Worker",
+    "Worst",
+    "hub_health",
 ]

@@ -18,6 +18,7 @@ from fusion_center.store.notices import Notices
 from fusion_center.store.schema import REVISION
 from fusion_center.store.set_aside import Rejects
 from fusion_center.store.structures import Structures
+from fusion_center.store.unread import UnreadDecisions
 from fusion_center.store.windows import WindowRequests
 from fusion_center.store.workers import Workers
 from shared.errors import InputError
@@ -43,6 +44,7 @@ class Session:
         self.notices = Notices(connection, now_s)
         self.windows = WindowRequests(connection, now_s)
         self.set_aside = Rejects(connection, now_s)
+        self.unread = UnreadDecisions(connection, now_s)
         self.workers = Workers(connection, now_s)
 
 
@@ -56,6 +58,7 @@ class Store:
         self.path = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         self.name = str(self.path or URL.create("postgresql", None, None, url.host, url.port, url.database))
         self.clock = clock
+        self.failure: str | None = None  # why a hub in this process cannot write, for its pages to show
         if self.path and create:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         elif self.path and not self.path.exists():

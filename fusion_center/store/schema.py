@@ -27,7 +27,7 @@ from shared.protocol.decision import Message
 from shared.protocol.messages import Delivery, RawWindow, Status, encode
 from shared.protocol.verdict import Assessment
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Words(TypeDecorator[str]):
@@ -109,6 +109,9 @@ structures = Table(
     Column("assessed_s", Double),
     Column("valid_until_s", Double),
     Column("silent", Names),
+    Column("judged_s", Double),  # the newest window that has been judged
+    Column("late_since_s", Double),  # the span of late evidence that is still to be judged
+    Column("late_until_s", Double),
 )
 
 baselines = Table(
@@ -181,7 +184,10 @@ assessments = Table(
     _key("time_s", Double),
     _given("severity", Integer),
     _given("assessment", Packed(Assessment)),
-    Index("assessments_by_time", "structure", "time_s", "severity"),
+    _given("models", Names),
+    _given("held", Names),
+    _given("loss", Double),  # the largest among its findings
+    Index("assessments_by_time", "structure", "time_s", "severity", "loss"),
 )
 
 alerts = Table(
@@ -198,6 +204,13 @@ alerts = Table(
     Column("acknowledged_s", Double),
     _given("note", Words),
     _given("open", Boolean),
+    _given("since_s", Double),
+    Column("until_s", Double),
+    _given("revision", Integer),
+    _given("acknowledged_by", Words),
+    _given("notified_s", Double),
+    _given("spells", Words),  # JSON
+    _given("sealed", Boolean),
     Index("alerts_by_structure", "structure", "id"),
     Index("alerts_open", "open", "structure"),
 )
@@ -217,11 +230,25 @@ notices = Table(
     "notices",
     metadata,
     _key("id", Integer),
-    _given("target", Integer),
+    _given("target", Words),
     _given("title", Words),
     _given("body", Words),
     _given("attempts", Integer),
     _given("due_s", Double),
+    _given("sending", Boolean),
+)
+
+notice_targets = Table("notice_targets", metadata, _key("key"))
+
+unread = Table(
+    "unread",
+    metadata,
+    _key("structure"),
+    _key("gateway"),
+    _key("epoch"),
+    _key("seq", BigInteger),
+    _given("received_s", Double),
+    _given("payload", LargeBinary),
 )
 
 raw_windows = Table(
@@ -278,5 +305,9 @@ def _upsert(dialect: str, table: Table, columns: tuple[str, ...]) -> Executable:
     module = postgresql if dialect == "postgresql" else sqlite
     insert = module.insert(table)
     changed = {name: insert.excluded[name] for name in columns if name not in table.primary_key.columns}
-    statement: Executable = insert.on_conflict_do_update(index_elements=table.primary_key, set_=changed)
+    statement: Executable = (
+        insert.on_conflict_do_update(index_elements=table.primary_key, set_=changed)
+        if changed
+        else insert.on_conflict_do_nothing()
+    )
     return statement

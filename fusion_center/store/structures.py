@@ -13,7 +13,8 @@ from fusion_center.store.workers import LEASE_S
 from shared.errors import InputError
 from shared.protocol.verdict import Assessment
 
-_STATES = select(structures, workers.c.seen_s).outerjoin(
+_PROGRESS = structures.c.judged_s, structures.c.late_since_s, structures.c.late_until_s
+_STATES = select(*list(structures.c)[: -len(_PROGRESS)], workers.c.seen_s).outerjoin(
     workers, (workers.c.name == structures.c.worker) & ~workers.c.stopped
 )
 _ASSESS = update(structures).where(structures.c.name == bindparam("structure"))

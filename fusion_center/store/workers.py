@@ -6,7 +6,8 @@ from sqlalchemy import bindparam, delete, select, update
 
 from fusion_center.store.schema import Queries, workers
 
-LEASE_S = 60.0  # a worker that has not written for this long vouches for nothing
+LEASE_S = 60.0  # a worker that has not written for this long is taken for dead
+STALLED_S = 12.0  # and after this long it is not healthy, as it writes every second
 _NAMED = select(workers.c.name).where(workers.c.name == bindparam("name"))
 
 
@@ -24,9 +25,13 @@ class Worker:
 
 class Workers(Queries):
     def all(self) -> list[Worker]:
-        """The hub is alive if any of them is healthy."""
         return [
-            Worker(name, seen_s, not stopped and abs(self._now_s - seen_s) < LEASE_S, problem)
+            Worker(
+                name,
+                seen_s,
+                not stopped and abs(self._now_s - seen_s) < LEASE_S,
+                problem or self._lag(seen_s),
+            )
             for name, seen_s, problem, stopped in self._run(select(workers).order_by(workers.c.name))
         ]
 
@@ -41,3 +46,8 @@ class Workers(Queries):
     def beat(self, name: str, problem: str | None = None, stopped: bool = False) -> None:
         change = update(workers).values(seen_s=self._now_s, problem=problem, stopped=stopped)
         self._run(change.where(workers.c.name == name))
+
+    def _lag(self, seen_s: float) -> str | None:
+        if STALLED_S < self._now_s - seen_s < LEASE_S:
+            return "the hub has stopped writing to its store: it hangs, or the store is locked or full"
+        return None

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 from deploy.broker import EmbeddedBroker
 from deploy.processes import LOOPBACK
-from fusion_center.alerts.notices import targets
+from fusion_center.alerts.targets import targets
 from fusion_center.hub import Hub
 from fusion_center.monitoring.bundles import ServedBundles
 from fusion_center.settings import HubSettings

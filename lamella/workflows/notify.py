@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import SecretStr
 
-from fusion_center.alerts.notices import targets
+from fusion_center.alerts.targets import targets
 from shared.errors import InputError
 
 TEST = "Alerts from this hub will arrive like this. Nothing is wrong."

@@ -15,8 +15,8 @@ GATEWAYS = ("g1", "g2", "g3", "g4")
 INTACT = Assessment(time_s=0, state="intact", label="healthy")
 
 
-def damaged(member="105", grade="moderate"):
-    finding = Finding(member=member, loss=0.5, confidence=0.99, grade=grade)
+def damaged(member="105", grade="moderate", loss=0.5):
+    finding = Finding(member=member, loss=loss, confidence=0.99, grade=grade)
     return Assessment(time_s=0, state="damaged", findings=(finding,), label=member)
 
 

@@ -69,7 +69,7 @@ class Bench:
         self.restart()
 
     def restart(self):
-        self.fleet = Fleet("hub", targets=1, **self.options)
+        self.fleet = Fleet("hub", targets=["operator"], **self.options)
         with self.store.write() as db:
             db.workers.join("hub")
         return self.turn()

@@ -36,16 +36,24 @@ def web_server():
 
 @contextmanager
 def mail_server():
-    """With `.address`, and the `.mails` so far."""
-    mails = []
+    """With `.address`, and the `.mails` so far, and a set of addresses that are `.refused`."""
+    server = SimpleNamespace(mails=[], refused=set())
 
-    async def keep(_server, _session, envelope):
-        mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+    async def admit(_server, _session, envelope, address, _options):
+        if address in server.refused:
+            return "550 no such mailbox"
+        envelope.rcpt_tos.append(address)
         return "250 OK"
 
-    controller = Controller(SimpleNamespace(handle_DATA=keep), LOOPBACK, free_port(), ready_timeout=30)
+    async def keep(_server, _session, envelope):
+        server.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+    handler = SimpleNamespace(handle_RCPT=admit, handle_DATA=keep)
+    controller = Controller(handler, LOOPBACK, free_port(), ready_timeout=30)
     controller.start()
     try:
-        yield SimpleNamespace(address=f"{LOOPBACK}:{controller.port}", mails=mails)
+        server.address = f"{LOOPBACK}:{controller.port}"
+        yield server
     finally:
         controller.stop()

@@ -16,7 +16,7 @@ def notices(bench):
     """The titles of those not yet read."""
     titles = []
     with bench.store.write() as db:
-        while notice := db.notices.next(1):
+        for notice in db.notices.due("operator"):
             titles.append(notice.title.removeprefix("Lamella: dome: "))
             db.notices.sent(notice)
     return titles

@@ -1,16 +1,18 @@
 import sqlite3
 from contextlib import closing
+from dataclasses import astuple
 
+import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import text
+from sqlalchemy import delete, text
 
 from fusion_center.store import SetAside, Store, StoreError
 from fusion_center.store.decisions import runs
-from fusion_center.store.schema import REVISION, metadata
+from fusion_center.store.schema import REVISION, decisions, metadata
 from shared.errors import InputError
 from shared.protocol.decision import Decision
 from shared.protocol.messages import RawWindow
@@ -172,3 +174,50 @@ def test_messages_set_aside_add_up(store):
 @given(st.sets(st.integers(0, 60)))
 def test_runs_cover_exactly_their_numbers(seqs):
     assert [seq for first, last in runs(seqs) for seq in range(first, last + 1)] == sorted(seqs)
+
+
+def test_an_acknowledgement_covers_what_its_sender_saw_and_no_note_is_lost(store):
+    with store.write() as db:
+        seen = db.alerts.begin("dome", "damage", "minor", ("105",), "text")
+        worse = db.alerts.escalate(seen.id, "severe", ("105",), "worse")
+        assert db.alerts.acknowledge(seen.id, "It can wait.", "ana", seen.revision).acknowledged_s is None
+        assert db.alerts.acknowledge(seen.id, "", "ben", worse.revision).acknowledged_by == "ben"
+        db.alerts.add_note(seen.id, "Propped.", "ana")
+        assert [(event.what, event.text, event.by) for event in db.alerts.events(seen.id)[2:]] == [
+            ("noted", "It can wait.", "ana"),
+            ("acknowledged", "", "ben"),
+            ("noted", "Propped.", "ana"),
+        ]
+
+
+def test_a_period_gives_each_members_worst_and_every_span_with_no_data(store, clock):
+    said = {
+        3: damaged("29", "severe", 0.7),
+        5: damaged(loss=0.4),
+        6: damaged(loss=0.45),
+        7: damaged(loss=0.4),
+    }
+    with store.write() as db:
+        add_structure(db)
+        times = add_history(db, 20, assessment=lambda n: said.get(n, INTACT))
+        lost = decisions.c.seq.between(10, 12) | (decisions.c.seq == 15) & (decisions.c.gateway == "g2")
+        db.connection.execute(delete(decisions).where(lost))
+        assert [astuple(worst) for worst in db.assessments.worst("dome")] == [
+            ("29", "severe", times[3], 0.7, times[3], times[3], times[3], 1),
+            ("105", "moderate", times[5], 0.45, times[6], times[5], times[7], 3),
+        ]
+        assert db.assessments.thinned("dome", times[4], times[9], 1)[0].time_s == times[6]
+        period = times[0] - 1000, clock.now_s + 100, WINDOW_S
+        gaps = [(period[0], times[0]), (times[10], times[13])]
+        np.testing.assert_allclose(db.decisions.gaps("dome", *period), gaps, 0, 1e-3)
+        np.testing.assert_allclose(db.decisions.gaps("dome", *period, "g2"), [*gaps, times[15:17]], 0, 1e-3)
+        assert db.decisions.gaps("dome", 0, 10, WINDOW_S) == [(0, 10)]
+
+
+def test_a_saved_window_stays_listed_and_can_be_asked_for(store):
+    with store.write() as db:
+        add_structure(db)
+        db.windows.offer("dome", "g1", [100, 300])
+        db.windows.ask("dome", "g1", 100)
+        db.windows.offer("dome", "g1", [100])
+        assert [each.state for each in db.windows.saved("dome", "g1")] == ["offered", "asked"]
