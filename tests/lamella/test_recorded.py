@@ -47,7 +47,13 @@ def train(tmp_path):
         model = lamella.train_recordings(
             tmp_path / "list.csv", tmp_path / "model", lamella.ReadOptions(rate_hz)
         )
-        return lambda samples, header=header: lamella.analyze(model.path, [save("asked", samples, header)])[0]
+
+        def ask(samples, header=header):
+            (result,) = lamella.analyze(model.path, [save("asked", samples, header)])
+            assert result.error is None  # an unread file is `unknown`, which would pass for "not intact"
+            return result
+
+        return ask
 
     return train
 

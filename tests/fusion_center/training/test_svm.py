@@ -22,7 +22,7 @@ def test_tightening_resists_mislabelled_samples():
     fits = [svm.fit(features, labels, each, 1000) for each in (weights, np.ones(len(labels)))]
     tight, plain = (np.mean((fresh @ fit.weights + fit.intercept > 0) == truth) for fit in fits)
     assert tight == 1
-    assert plain <= tight
+    assert plain < 0.95  # without the weights, the same fit follows the wrong labels
 
 
 def test_the_export_gives_scikit_learns_scores():
