@@ -29,6 +29,11 @@ class Plug(Part):
     plugged: bool
 
 
+class Disturbance(Part):
+    wind: bool | None = None
+    fan: bool | None = None
+
+
 class Controls:
     def __init__(self, world: World) -> None:
         self._world = world
@@ -47,6 +52,10 @@ class Controls:
         @self.router.post("/plug", status_code=204)
         def plug(asked: Plug) -> None:
             world.plug(asked.gateway, asked.plugged)
+
+        @self.router.post("/disturb", status_code=204)
+        def disturb(asked: Disturbance) -> None:
+            world.disturb(asked.wind, asked.fan)
 
     def html(self, page: str) -> Markup:
         self.used_s = time.monotonic()

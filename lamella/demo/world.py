@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from lamella.workflows.trials import CONDITIONS
 from shared.errors import InputError
@@ -63,6 +64,14 @@ class World:
         with self._lock:
             self.unplugged = self.unplugged - {gateway} if plugged else self.unplugged | {gateway}
 
+    def disturb(self, wind: bool | None = None, fan: bool | None = None) -> None:
+        """Neither is damage, and the baseline saw neither. What is not given stays as it is."""
+        asked: dict[str, Any] = {
+            name: on for name, on in {"wind": wind, "fan": fan}.items() if on is not None
+        }
+        with self._lock:
+            self.scenario = replace(self.scenario, **asked)
+
     def step(self) -> dict[str, list[Block]]:
         """The next window of each gateway that is plugged in."""
         if self._simulation.scenario != self.scenario:
@@ -75,4 +84,5 @@ class World:
             *(f"sensor {name} is {kind}" for name, kind in self.scenario.faults.items()),
             *(f"gateway {name} is unplugged" for name in sorted(self.unplugged)),
         ]
-        return "; ".join(done) or "healthy"
+        around = {"wind is blowing": self.scenario.wind, "a fan is running": self.scenario.fan}
+        return "; ".join([*(done or ["healthy"]), *(words for words, on in around.items() if on)])

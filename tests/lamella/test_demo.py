@@ -15,10 +15,13 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from fastapi import FastAPI
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
 from deploy.processes import free_port, python
 from fusion_center.web.picture import COLOURS
+from lamella.demo.controls import Controls
 from lamella.demo.story import DAMAGED_S
 from lamella.demo.world import World
 from shared.errors import InputError
@@ -224,3 +227,18 @@ def test_the_world_refuses_what_cannot_be_done_and_stays_as_it_was():
     world.plug("g3", False)
     assert world.in_words() == "member 29 has lost 25%; gateway g3 is unplugged"
     assert list(world.step()) == ["g1", "g2", "g4"]
+
+
+@pytest.mark.parametrize(("cause", "words"), [("wind", "wind is blowing"), ("fan", "a fan is running")])
+def test_wind_and_the_fan_reach_the_sensors_and_harm_nothing(cause, words):
+    still, shaken = World("paper", 0), World("paper", 0)
+    controls, app = Controls(shaken), FastAPI()
+    app.include_router(controls.router)
+    client = TestClient(app)
+    client.post("/demo/disturb", json={cause: "true"}).raise_for_status()  # as the page's form sends it
+    assert words.capitalize() in controls.html("structure")
+    assert shaken.in_words() == f"healthy; {words}"
+    quiet, loud = (world.step()["g1"][0].samples[:, 0] for world in (still, shaken))
+    assert (loud - quiet).std() > 0.1 * quiet.std()
+    client.post("/demo/disturb", json={cause: "false"}).raise_for_status()
+    assert shaken.scenario == still.scenario
