@@ -56,8 +56,13 @@ class Section(Part):
     shear_z_m2: PositiveFloat | None = None
     e_pa: PositiveFloat = 206e9
     poisson: float = 0.3
+    g_pa: PositiveFloat | None = None  # the shear modulus where it does not follow from those, as in timber
     density_kg_m3: NonNegativeFloat = 7850.0
     expansion_per_c: float = 12e-6
+
+    @property
+    def shear_modulus_pa(self) -> float:
+        return self.g_pa or self.e_pa / (2 + 2 * self.poisson)
 
 
 class Springs(Part):

@@ -55,6 +55,13 @@ _SIZES: dict[str, dict[float, str]] = {
     "kg": {1.0: "kg", 1e3: "t tonne tonnes", 0.45359237: "lb"},
     "kg/m³": {1.0: "kg/m3", 1e3: "t/m3 g/cm3"},
     "N": {1.0: "n", 1e3: "kn"},
+    "N/m": {1.0: "n/m", 1e3: "kn/m n/mm", 1e6: "mn/m kn/mm", 175126.835: "kip/in", 14593.903: "kip/ft"},
+    "N·m/rad": {1.0: "nm/rad n.m/rad", 1e-3: "nmm/rad", 1e3: "knm/rad kn.m/rad kn-m/rad", 1e6: "mnm/rad"}
+    | {112.98483: "kip-in/rad", 1355.8179: "kip-ft/rad"},
+    "kg/m": {1.0: "kg/m", 1e3: "t/m", 1.48816394: "lb/ft"},
+    "kg/m²": {1.0: "kg/m2", 1e3: "t/m2", 4.88242764: "lb/ft2 psf"},
+    "kg·m²": {1.0: "kgm2", 1e3: "tm2"},
+    "°": {1.0: "° deg degree degrees", 57.29577951308232: "rad"},
     "1/°C": {1.0: "1/°c 1/k 1/c /°c /k", 1e-6: "um/m/°c um/m/k ppm/°c ppm/k"},
     "1/m": {1.0: "1/m m-1", 1e3: "1/mm"},
     "m/s": {1.0: "m/s", 1e-3: "mm/s"},

@@ -16,7 +16,7 @@ from shared.frame.beams import Beams
 from shared.frame.mesh import Mesh
 from shared.frame.panels import corner_shares, facing_m2, panel_columns
 from shared.frame.skin import envelope
-from shared.site import FREEDOMS, Site, Springs, Tie
+from shared.site import FREEDOMS, Site, Springs, Support, Tie
 
 PartKind = Literal["member", "connection", "bearing", "panel", "link"]
 Piece = tuple["FramePart", list[int], Floats]  # a part, its nodes, and its columns as (nodes, 6, columns)
@@ -73,6 +73,19 @@ class Frame:
 
     def columns(self, part: str) -> Integers:
         return np.arange(*np.searchsorted(self.owners, self.part_index[part] + np.arange(2)))
+
+    @cached_property
+    def member_ends(self) -> dict[str, tuple[int, int]]:
+        """Every MEMBER@JOINT, semi-rigid or not: its member, and 0 for the start or 1 for the end."""
+        members = enumerate(self.site.members)
+        return {
+            name: (index, end) for index, member in members for end, name in enumerate(member.connections)
+        }
+
+    @cached_property
+    def bearings(self) -> dict[str, Support]:
+        """Every support, on springs or not, by its name as a bearing."""
+        return {self.site.bearing_name(support.joint): support for support in self.site.supports}
 
     @cached_property
     def sensed(self) -> sparse.csr_array:

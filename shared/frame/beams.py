@@ -66,7 +66,7 @@ def _released(member: Member) -> list[list[bool]]:
 
 def _columns(mesh: Mesh, members: Integers, lengths_m: Floats) -> Floats:
     """Stretch, twist, and for each plane of bending an arc and an S-curve."""
-    area, iy, iz, j, shear_y, shear_z, e_pa, poisson = np.array(
+    area, iy, iz, j, shear_y, shear_z, e_pa, g_pa = np.array(
         [
             (
                 s.area_m2,
@@ -76,12 +76,11 @@ def _columns(mesh: Mesh, members: Integers, lengths_m: Floats) -> Floats:
                 s.shear_y_m2 or np.inf,
                 s.shear_z_m2 or np.inf,
                 s.e_pa,
-                s.poisson,
+                s.shear_modulus_pa,
             )
             for s in mesh.sections
         ]
     )[members].T
-    g_pa = e_pa / (2 + 2 * poisson)
     local = np.zeros((len(members), 12, 6))
     local[:, [0, 6], 0] = np.outer(np.sqrt(e_pa * area / lengths_m), [-1, 1])
     local[:, [3, 9], 1] = np.outer(np.sqrt(g_pa * j / lengths_m), [-1, 1])

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
 
-from shared.arrays import Floats
+from shared.arrays import Floats, Integers
+from shared.errors import InputError
 from shared.frame.assembly import Frame
+from shared.frame.damage import LEAST_LEFT, LooseEnd, LowRankChange, soft_share
 from shared.site import Sensor
 from shared.units import G_M_S2
 
@@ -20,7 +23,8 @@ class Structure:
     """`stiffness` and `mass` multiply each part's and each node's design value.
 
     A joint in `soft` rests on springs in place of its support, each the given share as stiff as the members
-    that meet there.
+    that meet there. `loose` gives the loss at members' ends that are drawn rigid, and `grips` a spring to the
+    ground for each freedom. `damaged` sets any of them from a name and a loss.
     """
 
     def __init__(
@@ -29,22 +33,127 @@ class Structure:
         stiffness: Floats | None = None,
         mass: Floats | None = None,
         soft: Mapping[str, float] | None = None,
+        loose: Mapping[str, float] | None = None,
+        grips: Floats | None = None,
     ) -> None:
         self.frame, self.soft = frame, dict(soft or {})
         self.stiffness = np.ones(len(frame.parts)) if stiffness is None else stiffness
         self.mass = np.ones(len(frame.points_m)) if mass is None else mass
         self.masses_kg = (np.hstack([frame.masses_kg, frame.inertias_kg_m2]) * self.mass[:, None]).ravel()
-        springs = np.zeros(len(frame.free))
-        for joint, share in (soft or {}).items():
+        self.soft, self.loose = dict(soft or {}), dict(loose or {})
+        self.grips = np.zeros(frame.size) if grips is None else grips
+        springs = self.grips.copy()
+        for joint, share in self.soft.items():
             moves = frame.freedom(joint, "x") + np.arange(3)
-            springs[moves] = share * frame.diagonal[moves].sum() * frame.held[moves]
+            springs[moves] += share * frame.diagonal[moves].sum() * frame.held[moves]
         self.free = frame.free | (springs > 0)
-        self.strains = (frame.strains @ sparse.diags_array(np.sqrt(self.stiffness)[frame.owners])).tocsc()
+        self._mix = sparse.diags_array(np.sqrt(self.stiffness)[frame.owners]).tocsc()
+        for name, loss in self.loose.items():
+            end = LooseEnd(frame, name)
+            self._mix -= (1 - np.sqrt(1 - end.lost(loss))) * (self._mix @ end.weights) @ end.weights.T
+        self.strains = (frame.strains @ self._mix).tocsc()
         springs += SPIN * frame.diagonal * (np.arange(frame.size) % 6 >= 3)
         matrix = (self.strains @ self.strains.T + sparse.diags_array(springs)).tocsr()
         self.matrix = matrix[self.free][:, self.free].tocsc()  # the stiffness of the free freedoms
         self._heavy = np.flatnonzero(self.free & (self.masses_kg > 0))
         self._lowest: tuple[Floats, Floats] = np.zeros(0), np.zeros((frame.size, 0))
+
+    def changed(self, **changes: Any) -> "Structure":
+        """The same, but for these of the constructor's arguments."""
+        now = {name: getattr(self, name) for name in ("stiffness", "mass", "soft", "loose", "grips")}
+        return Structure(self.frame, **now | changes)
+
+    def damaged(self, losses: Mapping[str, float]) -> "Structure":
+        """With a share of stiffness lost from members, panels, connections and bearings.
+
+        A bearing that seizes has a negative loss: at -9 it is ten times as stiff. In a direction in which it
+        was free to slide, its joint is.
+        """
+        frame = self.frame
+        stiffness, soft, loose, grips = (
+            self.stiffness.copy(),
+            dict(self.soft),
+            dict(self.loose),
+            self.grips.copy(),
+        )
+        for name, loss in losses.items():
+            self._check(name, loss)
+            if name in frame.part_index:
+                stiffness[frame.part_index[name]] *= max(1 - loss, LEAST_LEFT)
+            elif name in frame.member_ends:
+                loose[name] = 1 - (1 - loss) * (1 - loose.get(name, 0))
+            elif loss > 0:  # in series with any spring that it rests on already
+                joint = frame.bearings[name].joint
+                soft[joint] = 1 / (1 / soft_share(loss) + 1 / soft.get(joint, np.inf))
+            elif frame.bearings[name].joint in soft:
+                soft[frame.bearings[name].joint] *= 1 - loss
+            if loss < 0:
+                grips -= loss * np.sum(self._slides(name) ** 2, axis=1)
+        return self.changed(stiffness=stiffness, soft=soft, loose=loose, grips=grips)
+
+    def change(self, name: str) -> LowRankChange:
+        """What `damaged` does to the stiffness of the present free freedoms, for Woodbury's identity.
+
+        A fixed support's own freedoms are condensed out, which neglects the mass of its joint.
+        """
+        self._check(name, 0)
+        frame = self.frame
+        if name in frame.member_ends and name not in frame.part_index:
+            end = LooseEnd(frame, name)
+            slipping = (self.strains @ end.weights).toarray()
+            return LowRankChange(slipping, lambda loss: np.full(slipping.shape[1], end.lost(loss)))
+        slides = self._slides(name) if name in frame.bearings else np.zeros((frame.size, 0))
+        if name in frame.part_index:
+            own = self.strains[:, frame.columns(name)].toarray()
+            return LowRankChange(
+                np.hstack([own, slides]),
+                lambda loss: np.repeat([loss, min(loss, 0)], [own.shape[1], slides.shape[1]]),
+            )
+        moves = self._moves(name)
+        _, roots, mixes = np.linalg.svd(
+            self.strains[moves[~self.free[moves] & frame.held[moves]]].toarray(), False
+        )
+
+        def lost(loss: float) -> Floats:
+            spring = soft_share(loss) * frame.diagonal[moves].sum() if loss > 0 else np.inf
+            return np.append(roots**2 / (roots**2 + spring), [min(loss, 0)] * slides.shape[1])
+
+        return LowRankChange(np.hstack([self.strains @ mixes.T, slides]), lost)
+
+    def _check(self, name: str, loss: float) -> None:
+        frame = self.frame
+        if name not in frame.part_index and name not in frame.member_ends and name not in frame.bearings:
+            member = frame.site.members[0]
+            raise InputError(
+                f"cannot damage {name}:{loss:g}: name a member, a panel, a connection or a bearing, "
+                f"and a loss, as {member.name}:0.5 or {member.name}@{member.start}:0.5"
+            )
+        bearing = name in frame.bearings
+        if not (-1 / LEAST_LEFT if bearing else 0) <= loss <= 1:
+            raise InputError(
+                f"cannot damage {name}:{loss:g}: give a loss of 0 to 1, as {name}:0.5"
+                + ", or one below 0 for a bearing that has seized" * bearing
+            )
+        if loss < 0 and not (
+            name in frame.part_index or frame.bearings[name].joint in self.soft or self._slides(name).size
+        ):
+            raise InputError(f"bearing {name} cannot seize, as it is drawn fixed: name one that can slide")
+
+    def _moves(self, bearing: str) -> Integers:
+        return self.frame.freedom(self.frame.bearings[bearing].joint, "x") + np.arange(3)
+
+    def _slides(self, bearing: str) -> Floats:
+        """A column for each way in which it slides freely: a spring as stiff as the frame is there."""
+        springs = self.frame.bearings[bearing].springs
+        sliding = [
+            move
+            for move, spring in zip(self._moves(bearing), (springs.x, springs.y, springs.z), strict=True)
+            if self.frame.free[move] and not spring
+        ]
+        pushes = np.zeros((self.frame.size, len(sliding)))
+        pushes[sliding, range(len(sliding))] = 1
+        columns: Floats = pushes / np.sqrt(np.sum(pushes * self.displace(pushes), axis=0))
+        return columns
 
     @cached_property
     def _factors(self) -> SuperLU:
@@ -112,8 +221,8 @@ class Structure:
     def swelled_m(self, warming_c: Floats) -> Floats:
         """Displacements when each member warms by so much."""
         frame = self.frame
-        by_part = self.stiffness * np.pad(warming_c, (0, len(frame.parts) - len(warming_c)))
-        return self.displace(frame.strains @ (by_part[frame.owners] * frame.swelling))
+        by_part = np.pad(warming_c, (0, len(frame.parts) - len(warming_c)))
+        return self.displace(self.strains @ (self._mix.T @ (by_part[frame.owners] * frame.swelling)))
 
 
 def _factorised(matrix: sparse.csc_array) -> SuperLU:

@@ -2,7 +2,8 @@
 
 from shared.site_files.mistakes import Mistake, refusal
 from shared.site_files.reading import Draft, read_draft, read_site
-from shared.site_files.writing import sensors_table, site_texts, write_new, write_site
+from shared.site_files.tabulating import sensors_table
+from shared.site_files.writing import site_texts, write_new, write_site
 
 __all__ = [
     "Draft",

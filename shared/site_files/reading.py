@@ -1,20 +1,23 @@
 """From a site's files to the site, with every mistake that can be found without solving the frame."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from shared.errors import InputError
 from shared.site import Site, from_version_1
-from shared.site_files import frame
+from shared.site_files import frame, members, panels
 from shared.site_files.mistakes import Mistakes, Severity, refusal
 from shared.site_files.regions import changed, with_gateways
-from shared.site_files.sections import SECTIONS
+from shared.site_files.sections import SECTIONS, read_sections
 from shared.site_files.sensors import SENSORS, read_sensors
 from shared.site_files.settings import FILE, SiteSettings, line_of, read_site_toml
 from shared.site_files.sheet import Sheet
 
-FRAME = (frame.JOINTS, SECTIONS, frame.MEMBERS, frame.SUPPORTS, frame.MASSES)
+FRAME = (frame.JOINTS, SECTIONS, members.MEMBERS, frame.SUPPORTS, frame.MASSES, panels.PANELS, panels.FLOORS)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -41,6 +44,9 @@ def read_site(path: Path | str) -> Site:
     draft = read_draft(path)
     if mistakes := draft.mistakes.of("mistake"):
         raise refusal(mistakes)
+    for sheet in draft.sheets.values():
+        for message in sheet.ignored:
+            log.warning("%s: %s", sheet.path, message)
     return draft.site
 
 
@@ -55,7 +61,7 @@ def read_draft(path: Path | str) -> Draft:
         for layout in (*FRAME, SENSORS):
             name = getattr(settings.tables, layout.name)
             file = path.parent / name.replace("\\", "/") if name else None
-            draft.sheets[layout.name] = Sheet(layout, file, draft.mistakes)
+            draft.sheets[layout.name] = Sheet(layout, file, draft.mistakes, settings.version)
         draft.site = with_gateways(_assemble(draft, settings), settings.gateways)
         _check_names(draft, settings)
     return draft
@@ -66,16 +72,22 @@ def _assemble(draft: Draft, settings: SiteSettings) -> Site:
     if any(sheets[layout.name].path for layout in FRAME):
         _require_frame(draft)
     joints = frame.read_joints(sheets["joints"])
-    members = frame.read_members(sheets, joints)
+    clad, ties = panels.read_panels(sheets, joints), panels.read_floors(sheets)
+    drawn = members.read_members(sheets, joints, {joint for tie in ties for joint in tie.joints})
     parts = {
         "joints": tuple(joints.values()),
-        "sections": frame.read_sections(sheets["sections"], members),
-        "members": members,
+        "sections": read_sections(sheets["sections"], drawn),
+        "members": drawn,
+        "panels": clad,
+        "ties": ties,
         "supports": frame.read_supports(sheets["supports"], sheets["joints"]),
         "masses": frame.read_masses(sheets["masses"], sheets["joints"]),
     }
     site = Site(
         name=settings.name,
+        plane=settings.plane,
+        member_mass=settings.member_mass or ("ends" if settings.version == 1 else "along"),
+        world=settings.world,
         sampling=settings.sampling,
         ambient=settings.ambient,
         grading=settings.grading,
@@ -84,12 +96,16 @@ def _assemble(draft: Draft, settings: SiteSettings) -> Site:
     )
     whole = changed(site, **parts)
     _check_held(draft, whole)
-    return from_version_1(whole) if all(sheets[layout.name].sound for layout in FRAME) else site
+    if not all(sheets[layout.name].sound for layout in FRAME):
+        return site
+    return from_version_1(whole) if settings.version == 1 else whole
 
 
 def _require_frame(draft: Draft) -> None:
     for name in ("joints", "sections", "members", "supports"):
         sheet = draft.sheets[name]
+        if name == "sections" and sheet.version > 1:
+            continue  # members may name catalogue sections
         if sheet.path is None:
             draft.report("tables", f'a frame needs its {name}: add {name} = "{name}.csv"')
         elif sheet.readable and not sheet.rows:
@@ -100,11 +116,12 @@ def _require_frame(draft: Draft) -> None:
 
 def _check_held(draft: Draft, site: Site) -> None:
     """Sensors and loads at joints that cannot move."""
-    held = {support.joint: set(support.fixed) for support in site.supports}
+    held = {support.joint: set(support.held) for support in site.supports}
     sensors, by_loads = draft.sheets["sensors"], site.ambient.excitation == "loads"
     for sensor in site.sensors:
         axes = {"z"} if sensor.kind == "deflection" else set(sensor.axes)
-        if stuck := axes & held.get(sensor.joint or "", set()):
+        fixed = held.get(sensor.joint or "", set())
+        if (stuck := axes & fixed) and (fixed >= set("xyz") or not any(sensor.turn_deg)):
             cause = f'joint "{sensor.joint}" is a support, fixed in {" ".join(sorted(stuck))}'
             if stuck == axes and (by_loads or sensor.kind == "deflection"):
                 sensors.fail([sensor.name], f"{cause}, so this sensor reads nothing: move it to a free joint")
@@ -123,15 +140,15 @@ def _check_held(draft: Draft, site: Site) -> None:
 
 def _check_names(draft: Draft, settings: SiteSettings) -> None:
     """What site.toml says of members, gateways and regions."""
-    members, sensors, site = draft.sheets["members"], draft.sheets["sensors"], draft.site
+    drawn, sensors, site = draft.sheets["members"], draft.sheets["sensors"], draft.site
 
     def require(setting: str, names: Iterable[str], known: Iterable[str], remedy: str) -> None:
         for name in sorted(set(names) - set(known)):
             draft.report(setting, f'"{name}" is unknown: {remedy}')
 
-    if members.readable:
-        require("watch", site.watch, members.lines, "name a member, or remove it")
-        require("grading.tables", site.grading.tables, members.lines, "name a member, or remove its table")
+    if drawn.readable:
+        require("watch", site.watch, drawn.lines, "name a member, or remove it")
+        require("grading.tables", site.grading.tables, drawn.lines, "name a member, or remove its table")
     if sensors.sound:
         gateways = [gateway.name for gateway in site.gateways]
         require("gateways", settings.gateways, gateways, f"the sensors are on {', '.join(gateways)}")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from shared.site import Gateway, Site
-from shared.site_files.frame import UNPLACED, point_m
+from shared.site_files.members import UNPLACED
 from shared.site_files.settings import GatewayChoices
 
 
@@ -41,11 +41,11 @@ def changed(site: Site, **fields: object) -> Site:
 
 def nearest_gateways(site: Site) -> list[str]:
     """For each member, the gateway with the accelerometer nearest to its middle; "" if none is placed."""
-    points = {joint.name: point_m(joint) for joint in site.joints}
-    placed = [sensor for sensor in site.sensors if sensor.kind == "accelerometer" and sensor.joint in points]
+    points = site.points_m
+    placed = [sensor for sensor in site.sensors if sensor.kind == "accelerometer" and site.place_m(sensor)]
     if not placed:
         return [""] * len(site.members)
-    places = np.array([points[sensor.joint or ""] for sensor in placed])
+    places = np.array([site.place_m(sensor) for sensor in placed])
     middles = (np.add(points[member.start], points[member.end]) / 2 for member in site.members)
     # Rounded, so that a tie goes to the first sensor on every machine.
     return [placed[np.linalg.norm(places - middle, axis=1).round(6).argmin()].gateway for middle in middles]

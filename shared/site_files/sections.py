@@ -1,59 +1,17 @@
-"""The table of sections: each by its properties, or by a simple shape and its dimensions."""
+"""The table of sections: each by its catalogue name, its shape and sizes, or its properties."""
 
 import math
-from collections.abc import Callable
 
-from shared.site import Section
-from shared.site_files.sheet import Entry, TableColumns
+from shared.errors import InputError
+from shared.site import Member, Section
+from shared.site_files import catalogue
+from shared.site_files.materials import STEEL, Material, material
+from shared.site_files.shapes import SHAPES, Properties, solid
+from shared.site_files.sheet import Entry, Sheet, TableColumns
 
-Properties = tuple[float, float, float, float]  # area, iy, iz, j
-
-
-def _solid(depth: float, width: float) -> Properties:
-    long, short = max(depth, width), min(depth, width)
-    torsion = long * short**3 * (1 / 3 - 0.21 * short / long * (1 - (short / long) ** 4 / 12))
-    return depth * width, width * depth**3 / 12, depth * width**3 / 12, torsion
-
-
-def _pipe(diameter: float, wall: float) -> Properties:
-    bore = diameter - 2 * wall
-    if bore < 0:
-        raise ValueError
-    inertia = math.pi * (diameter**4 - bore**4) / 64
-    return math.pi * (diameter**2 - bore**2) / 4, inertia, inertia, 2 * inertia
-
-
-def _box(depth: float, width: float, wall: float) -> Properties:
-    if 2 * wall >= min(depth, width):
-        raise ValueError
-    outer, inner = _solid(depth, width), _solid(depth - 2 * wall, width - 2 * wall)
-    torsion = 2 * wall * ((depth - wall) * (width - wall)) ** 2 / (depth + width - 2 * wall)  # Bredt
-    return outer[0] - inner[0], outer[1] - inner[1], outer[2] - inner[2], torsion
-
-
-def _i(depth: float, width: float, wall: float, flange: float) -> Properties:
-    web = depth - 2 * flange
-    if web <= 0 or wall >= width:
-        raise ValueError
-    return (
-        2 * width * flange + web * wall,
-        (width * depth**3 - (width - wall) * web**3) / 12,
-        (2 * flange * width**3 + web * wall**3) / 12,
-        (2 * width * flange**3 + (depth - flange) * wall**3) / 3,
-    )
-
-
-SHAPES: dict[str, tuple[Callable[..., Properties], tuple[str, ...]]] = {
-    "pipe": (_pipe, ("diameter", "wall")),
-    "rod": (lambda diameter: _pipe(diameter, diameter / 2), ("diameter",)),
-    "box": (_box, ("depth", "width", "wall")),
-    "rectangle": (_solid, ("depth", "width")),
-    "i": (_i, ("depth", "width", "wall", "flange")),
-}
 _SPELLINGS = {name: name for name in (*SHAPES, "")} | {"chs": "pipe", "rhs": "box", "shs": "box", "h": "i"}
 _DIMENSIONS = ("diameter", "depth", "width", "wall", "flange")
 _PROPERTIES = ("area", "iy", "iz", "j")
-_STEEL = {name: field.default for name, field in Section.model_fields.items()}
 
 SECTIONS = TableColumns(
     "sections",
@@ -67,38 +25,84 @@ SECTIONS = TableColumns(
         "area": ("a",),
         "j": ("it",),
         "e": ("modulus", "young's modulus"),
+        "g": ("shear modulus",),
     },
+    ("material", "g", "shear area y", "shear area z"),
 )
+
+
+def section_name(entry: Entry, sections: Sheet) -> str:
+    """A member's section: a row of the table of sections, or else a name in the catalogue."""
+    name = entry.text("section")
+    if sections.version == 1 or sections.find(name) or not catalogue.resembles(name):
+        return entry.reference("section", sections)
+    _catalogued(entry, name)
+    return name
+
+
+def read_sections(sheet: Sheet, members: tuple[Member, ...]) -> tuple[Section, ...]:
+    """Those in the table, then those that members take straight from the catalogue."""
+    bending = {member.section for member in members if not member.pinned}
+    sections = [read_section(entry, entry.name in bending) for entry in sheet.entries()]
+    others = dict.fromkeys(member.section for member in members if not sheet.find(member.section))
+    return (*filter(None, sections), *(catalogue.section(name) for name in others if sheet.readable))
+
+
+def read_material(entry: Entry) -> Material:
+    try:
+        return material(entry.text("material") or "steel")
+    except InputError as error:
+        entry.fail(str(error))
+        return STEEL
 
 
 def read_section(entry: Entry, bends: bool) -> Section | None:
     """A property that is given overrides the shape's. A section that never `bends` needs only its area."""
     shaped = _shaped(entry)
     area = entry.number("area", "m2", 1e-8, 20, shaped[0] if shaped else None)
-    usual = shaped or (None if bends else _solid(*[math.sqrt(area)] * 2))
+    usual = shaped or (None if bends else solid(*[math.sqrt(area)] * 2))
     iy, iz, j = (
-        entry.number(column, "m4", 1e-18, 1e3, usual[place] if usual else None)
+        entry.number(column, "m4", 1e-18, 1e3, usual[place] if usual else None, or_zero=True)
         for place, column in enumerate(_PROPERTIES[1:], 1)
     )
     # Any real shape, from a flat plate to a thin tube, has moments of this order of its area squared.
     if bends and (
-        odd := [n for n, m in (("iy", iy), ("iz", iz), ("j", j)) if abs(math.log10(m / area**2)) > 3]
+        odd := [n for n, m in (("iy", iy), ("iz", iz), ("j", j)) if m and abs(math.log10(m / area**2)) > 3]
     ):
         entry.fail(f"no shape has this area with this {' and '.join(odd)}: check the units in the headings")
-    material = {
-        "e_pa": entry.number("e", "Pa", 1e8, 1.2e12, _STEEL["e_pa"]),
-        "poisson": entry.number("poisson", None, 0, 0.5, _STEEL["poisson"]),
-        "density_kg_m3": entry.number("density", "kg/m3", 100, 25_000, _STEEL["density_kg_m3"], or_zero=True),
-        "expansion_per_c": entry.number("expansion", "1/K", -1e-5, 3e-4, _STEEL["expansion_per_c"]),
+    named = read_material(entry)
+    given = {
+        "e_pa": entry.number("e", "Pa", 1e8, 1.2e12, named.e_pa),
+        "g_pa": entry.optional("g", "Pa", 1e6, 1e12) or named.g_pa,
+        "poisson": entry.number("poisson", None, 0, 0.5, named.poisson),
+        "density_kg_m3": entry.number("density", "kg/m3", 100, 25_000, named.density_kg_m3, or_zero=True),
+        "expansion_per_c": entry.number("expansion", "1/K", -1e-5, 3e-4, named.expansion_per_c),
+        "shear_y_m2": entry.optional("shear area y", "m2", 1e-8, 1e6) or None,
+        "shear_z_m2": entry.optional("shear area z", "m2", 1e-8, 1e6) or None,
     }
     if not entry.sound:
         return None
-    return Section(name=entry.name, area_m2=area, iy_m4=iy, iz_m4=iz, j_m4=j, **material)
+    return Section.model_validate(dict(name=entry.name, area_m2=area, iy_m4=iy, iz_m4=iz, j_m4=j, **given))
+
+
+def _catalogued(entry: Entry, name: str) -> Properties:
+    try:
+        return catalogue.properties(name)
+    except InputError as error:
+        entry.fail(str(error))
+        return (math.nan,) * 4
 
 
 def _shaped(entry: Entry) -> Properties | None:
     """None if the row has no shape; NaNs after a mistake."""
-    shape = entry.choice("shape", _SPELLINGS, "pipe, rod, box, rectangle or I, or give area, iy, iz and j")
+    name = entry.text("shape") or ("" if entry.text("area") else entry.name)
+    if catalogue.resembles(name):
+        return _catalogued(entry, name)
+    shape = entry.choice(
+        "shape",
+        _SPELLINGS,
+        "a catalogue name like IPE 300, or pipe, rod, box, rectangle or I, or give area, iy, iz and j",
+    )
     if shape == "":
         return None
     if shape:

@@ -20,6 +20,7 @@ SENSORS = TableColumns(
     ("name", "kind", "gateway"),
     ("joint", "member", "axes"),
     {"name": ("sensor", "id"), "kind": ("type",), "joint": ("node",), "axes": ("axis", "direction")},
+    ("along", "yaw", "pitch", "roll"),
 )
 _KINDS: dict[str, Literal["accelerometer", "strain", "deflection", "temperature"]] = {
     "accelerometer": "accelerometer",
@@ -61,11 +62,20 @@ def _sensor(entry: Entry, gateway: str, sheets: Mapping[str, Sheet]) -> Sensor |
     except ValidationError:
         entry.fail(f'gateway "{gateway}" is no name: use up to 31 letters, digits, - and _, like g1')
     framed = sheets["members"].path is not None
-    needs = {"joint": ("accelerometer", "deflection"), "member": ("strain", "deflection")}
+    needs: dict[str, tuple[str, ...]] = {
+        "joint": ("accelerometer", "deflection"),
+        "member": ("strain", "deflection"),
+    }
+    along = entry.optional("along", None, 0, 1)
+    if along is not None:
+        needs = {"joint": (), "member": ("accelerometer", "strain", "deflection", "temperature")}
+        if entry.text("joint"):
+            entry.fail("it has both a joint and a place along a member: clear one of the two")
+    yaw, pitch, roll = (entry.number(column, "°", -360, 360, 0.0) for column in ("yaw", "pitch", "roll"))
     places = {}
     for column, kinds in needs.items():
         if framed and kind in kinds and not entry.text(column):
-            role = "at which it sits" if column == "joint" else "for which it speaks"
+            role = "at which it sits" if column == "joint" or along is not None else "for which it speaks"
             entry.fail(f"{column} is empty: give the {column} {role}")
         places[column] = (
             entry.reference(column, sheets[f"{column}s"], False) if framed else entry.text(column)
@@ -82,6 +92,8 @@ def _sensor(entry: Entry, gateway: str, sheets: Mapping[str, Sheet]) -> Sensor |
         joint=places["joint"] or None,
         member=places["member"] or None,
         axes=cast(tuple[Axis, ...], axes),
+        along=along,
+        turn_deg=(yaw, pitch, roll),
     )
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from shared.errors import InputError
 from shared.service.settings_files import read_settings
-from shared.site import Ambient, Grading, Indicator, Name, Part, Sampling, Slug
+from shared.site import Ambient, Grading, Indicator, Name, Part, Plane, Sampling, Slug
 from shared.site_files.mistakes import Mistakes
 
 FILE = "site.toml"
@@ -24,6 +24,8 @@ class TableFiles(Part):
     members: Name | None = None
     supports: Name | None = None
     masses: Name | None = None
+    panels: Name | None = None
+    floors: Name | None = None
     sensors: Name
 
 
@@ -33,8 +35,11 @@ class GatewayChoices(Part):
 
 
 class SiteSettings(Part):
-    version: Literal[1]
+    version: Literal[1, 2]
     name: Slug
+    plane: Plane | None = None
+    member_mass: Literal["along", "ends"] | None = None  # "along" since version 2
+    world: Literal["hall"] | None = None
     watch: tuple[Name, ...] = ()
     tables: TableFiles
     sampling: Sampling = Sampling()
@@ -49,6 +54,7 @@ class SiteSettings(Part):
 
 
 class _TablesAlone(BaseModel):
+    version: object = None
     tables: TableFiles
 
 
@@ -70,7 +76,8 @@ def read_site_toml(path: Path, mistakes: Mistakes) -> SiteSettings | None:
         wording = re.sub("String should match pattern .*", "use up to 31 letters, digits, - and _", problem)
         mistakes.add(path, line_of(path, problem.partition(": ")[0]), wording)
     try:
-        return SiteSettings(version=1, name="site", tables=read_settings(_TablesAlone, path).tables)
+        alone = read_settings(_TablesAlone, path)
+        return SiteSettings(version=1 if alone.version == 1 else 2, name="site", tables=alone.tables)
     except InputError:
         return None
 

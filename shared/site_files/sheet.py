@@ -1,6 +1,7 @@
 """One of a site's tables, whose cells are read without stopping at the first mistake."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from typing import TypeVar
 from shared.errors import InputError
 from shared.site_files.mistakes import Mistakes
 from shared.tables import Row, read_table
+from shared.units import split_heading
 
 MAX_BYTES = 4 * 2**20
 MAX_NAME = 180  # leaves room for a channel's axis
@@ -31,11 +33,13 @@ class TableColumns:
     required: Sequence[str]
     optional: Sequence[str] = ()
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    newer: Sequence[str] = ()  # optional columns that version 1 did not have, and so ignores
 
 
 class Sheet:
-    def __init__(self, layout: TableColumns, path: Path | None, mistakes: Mistakes) -> None:
-        self.layout, self.path, self.mistakes = layout, path, mistakes
+    def __init__(self, layout: TableColumns, path: Path | None, mistakes: Mistakes, version: int = 2) -> None:
+        self.layout, self.path, self.mistakes, self.version = layout, path, mistakes, version
+        self.ignored: list[str] = []  # a warning for each column that was not read
         self.rows: list[Row] = []
         self.lines: dict[str, int] = {}  # of every name, whether or not its row is sound
         self.readable = path is None
@@ -54,12 +58,27 @@ class Sheet:
         limit = f"a site may have {layout.most_rows:,} {layout.name}: model a part, or model it more coarsely"
         if path.is_file() and path.stat().st_size > MAX_BYTES:
             raise InputError(f"is over {MAX_BYTES >> 20} MB, and {limit}")
-        table = read_table(
-            path, layout.required, (*layout.optional, "note"), layout.aliases, allow_empty=True
-        )
+        optional = (*layout.optional, *(layout.newer if self.version > 1 else ()), "note")
+        table = read_table(path, layout.required, optional, layout.aliases, allow_empty=True, quiet=True)
+        self.ignored = [self._ignoring(heading[:MAX_NAME]) for heading in table.ignored[:MAX_HINTS]]
+        if more := table.ignored[MAX_HINTS:]:
+            self.ignored.append(f"{len(more):,} more columns are unknown and were not read: remove them")
+        for message in self.ignored:
+            self.mistakes.add(path, None, message, "warning")
         if len(table) > layout.most_rows:
             raise InputError(f"has {len(table):,} rows, but {limit}")
         return table.rows
+
+    def _ignoring(self, heading: str) -> str:
+        layout = self.layout
+        columns = (*layout.required, *layout.optional, *layout.newer)
+        known = {name: column for column in columns for name in (column, *layout.aliases.get(column, ()))}
+        nearest = known[get_close_matches(folded(split_heading(heading)[0]), known, n=1, cutoff=0)[0]]
+        newer = ", which needs version = 2 in site.toml" * (self.version == 1 and nearest in layout.newer)
+        return (
+            f'the column "{heading}" is unknown and was not read (the nearest is "{nearest}"{newer}): '
+            'rename it, or head it "note" if it is only a remark'
+        )
 
     def entries(self, keyed_by: "Sheet | None" = None) -> Iterator["Entry"]:
         """Each row. `keyed_by` is the table in which the first column's names are defined, if not this."""
@@ -151,6 +170,11 @@ class Entry:
             )
         return math.nan
 
+    def optional(self, column: str, unit: str | None, low: float, high: float) -> float | None:
+        """As `number`, where both zero and an empty cell are fine."""
+        value = self.number(column, unit, low, high, math.inf, or_zero=True)
+        return None if value == math.inf else value
+
     def choice(self, column: str, choices: Mapping[str, T], offered: str) -> T | None:
         text = self.text(column)
         if folded(text) not in choices:
@@ -158,11 +182,29 @@ class Entry:
         return choices.get(folded(text))
 
     def reference(self, column: str, to: Sheet, needed: bool = True) -> str:
-        name = self.text(column, needed)
+        return self._found(column, self.text(column, needed), to)
+
+    def references(self, column: str, to: Sheet, least: int) -> tuple[str, ...]:
+        """Names between spaces, commas or semicolons. A name that holds one of those is in quotes."""
+        words = re.findall(r'"((?:[^"]|"")*)"|([^\s,;]+)', self.row.text(column))
+        names = tuple(
+            self._found(column, (bare or held.replace('""', '"'))[:MAX_NAME] or '""', to)
+            for held, bare in words
+        )
+        if len(set(names)) < max(least, len(names)):
+            self.fail(f"{column} must list {least} or more, each once, with spaces between them")
+        return names
+
+    def _found(self, column: str, name: str, to: Sheet) -> str:
         found = to.find(name)
         if name and found is None and to.readable:
             self.fail(f"{column} {to.unknown(name)}")
         return found or name
+
+
+def listed(names: Iterable[str]) -> str:
+    """As `Entry.references` reads them."""
+    return " ".join('"{}"'.format(n.replace('"', '""')) if re.search(r'[\s,;"]', n) else n for n in names)
 
 
 def folded(name: str) -> str:

@@ -1,20 +1,21 @@
 """From a site to its files."""
 
-import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from shared.errors import InputError
-from shared.site import Grading, Sensor, Site
+from shared.site import Grading, Site
 from shared.site_files.regions import with_gateways
 from shared.site_files.settings import FILE
-from shared.tables import write_csv
+from shared.site_files.tabulating import frame_tables, sensors_table
 
 _SETTINGS = """\
 # A Lamella site. After each change, run: lamella check .
-version = 1
+version = 2
 name = {name}
+member_mass = "{member_mass}"  # "along" gives members modes of their own; "ends" lumps it at the joints
+{rare}\
 {watch}
 
 [tables]  # CSV or xlsx, with units in the headings; z points up
@@ -36,6 +37,10 @@ noise_ug_rthz = {ambient.noise_ug_rthz}  # from the accelerometers' data sheet
 [grading]
 losses = {losses}  # the shares of stiffness lost at which minor, moderate and severe begin
 """
+_RARE = {
+    "plane": "the frame moves only in this plane",
+    "world": "simulate the real structure of this name, rather than the drawing",
+}
 
 
 def write_site(site: Site, folder: Path | str) -> Path:
@@ -63,10 +68,16 @@ def write_new(texts: Mapping[str, str], folder: Path) -> None:
 
 def site_texts(site: Site) -> dict[str, str]:
     """Each file's name and text."""
-    tables = (_frame_tables(site) if site.members else {}) | {"sensors": sensors_table(site.sensors)}
+    tables = (frame_tables(site) if site.members else {}) | {"sensors": sensors_table(site.sensors)}
     watch = f"watch = {_toml(site.watch)}" if site.watch else '# watch = ["1", "2"]'
     settings = _SETTINGS.format(
         name=_toml(site.name),
+        member_mass=site.member_mass,
+        rare="".join(
+            f"{key} = {_toml(value)}  # {meaning}\n"
+            for key, meaning in _RARE.items()
+            if (value := getattr(site, key))
+        ),
         watch=f"{watch}  # the members that may be damaged, if not all",
         tables="\n".join(f'{name} = "{name}.csv"' for name in tables),
         sampling=site.sampling,
@@ -74,42 +85,6 @@ def site_texts(site: Site) -> dict[str, str]:
         losses=_toml(site.grading.losses),
     )
     return {FILE: settings + _rare_settings(site)} | {f"{name}.csv": text for name, text in tables.items()}
-
-
-def sensors_table(sensors: Iterable[Sensor]) -> str:
-    return _csv(
-        "name,kind,gateway,joint,member,axes",
-        ((s.name, s.kind, s.gateway, s.joint, s.member, " ".join(s.axes)) for s in sensors),
-    )
-
-
-def _frame_tables(site: Site) -> dict[str, str]:
-    return {
-        "joints": _csv("name,x (m),y (m),z (m)", ((j.name, j.x_m, j.y_m, j.z_m) for j in site.joints)),
-        "sections": _csv(
-            "name,area (m2),Iy (m4),Iz (m4),J (m4),E (Pa),poisson,density (kg/m3),expansion (1/K)",
-            (
-                (
-                    s.name,
-                    s.area_m2,
-                    s.iy_m4,
-                    s.iz_m4,
-                    s.j_m4,
-                    s.e_pa,
-                    s.poisson,
-                    s.density_kg_m3,
-                    s.expansion_per_c,
-                )
-                for s in site.sections
-            ),
-        ),
-        "members": _csv(
-            "name,start,end,section,region,pinned",
-            ((m.name, m.start, m.end, m.section, m.region, _yes(m.pinned)) for m in site.members),
-        ),
-        "supports": _csv("joint,fixed", ((s.joint, " ".join(s.fixed)) for s in site.supports)),
-        "masses": _csv("joint,mass (kg),loaded", ((m.joint, m.kg, _yes(m.loaded)) for m in site.masses)),
-    }
 
 
 def _rare_settings(site: Site) -> str:
@@ -130,13 +105,3 @@ def _rare_settings(site: Site) -> str:
 
 def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)  # TOML spells strings, numbers and lists as JSON does
-
-
-def _yes(flag: bool) -> str:
-    return "yes" if flag else "no"
-
-
-def _csv(headings: str, rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    write_csv(text, headings.split(","), rows)
-    return text.getvalue()

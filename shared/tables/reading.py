@@ -82,6 +82,7 @@ def read_table(
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
     allow_empty: bool = False,
+    quiet: bool = False,
 ) -> Table:
     """The named columns of a text table or a workbook. `aliases` lists other headings for a column.
 
@@ -110,7 +111,12 @@ def read_table(
             raise InputError(f'{path}, row {line}: two columns are headed "{column}": remove or rename one')
         elif unit.strip("-– "):
             units[column] = unit
-    _check_absent(f"{path}, row {line}", [c for c in wanted if c not in places], required, ignored, known)
+    where, absent = f"{path}, row {line}", [column for column in wanted if column not in places]
+    _check_absent(where, absent, required, ignored, known)
+    if absent and ignored and not quiet:  # a quiet caller speaks of `ignored` itself
+        log.warning(
+            "%s: ignored %s; the unused headings are %s", where, ", ".join(ignored), ", ".join(absent)
+        )
 
     if rows and _is_unit_row(rows[0][1]):
         cells = rows.pop(0)[1]
@@ -204,10 +210,6 @@ def _check_absent(
     if missing := [column for column in absent if column in required]:
         others = f" (the other headings are: {', '.join(ignored)})" if ignored else ""
         raise InputError(f"{where}: no column is headed {' or '.join(missing)}: add it{others}")
-    if absent and ignored:
-        log.warning(
-            "%s: ignored %s; the unused headings are %s", where, ", ".join(ignored), ", ".join(absent)
-        )
 
 
 def _is_unit_row(cells: list[str]) -> bool:
