@@ -7,7 +7,7 @@ from shared.site_files import site_texts
 from simulator.dome import dome
 from simulator.hall import centre_lines, full_drawing
 
-NAMES = ("footbridge", "hall", "hall-bare", "dome", "paper", "sensors-only")
+NAMES = ("footbridge", "dome", "paper", "hall", "hall-bare", "sensors-only")
 
 
 def example_texts(name: str) -> dict[str, str]:

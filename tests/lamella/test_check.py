@@ -106,7 +106,7 @@ def test_the_tables_are_never_overwritten(tmp_path, option):
     ("edit", "options", "said"),
     [
         (("members.csv", "BS3,BS4", "BS3,nowhere"), [], "nowhere"),
-        (("site.toml", "version = 1", "version = "), [], "site.toml"),
+        (("site.toml", "version = 2", "version = "), [], "site.toml"),
         (("site.toml", "rate_hz = 100", "rate_hz = 90"), ["--propose", 0], "cannot place"),
     ],
 )
