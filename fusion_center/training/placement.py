@@ -11,17 +11,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from fusion_center.training.visibility import margins
 from shared.arrays import Complexes, Floats, Integers
-from shared.model.pattern import whitener
+from shared.frame.response import excitation
+from shared.frame.structure import Structure
 from shared.progress import Progress, quiet
-from shared.signals.features import flatten
 from shared.site import Site
 from shared.units import G_M_S2
 
 LOSS = 0.25
 FAINT = 1.0  # a member this far under one window's noise stops drawing the sensors towards it
 MOST_MODES = 150
+MOST_MEMBERS = 240  # a larger frame is represented by an even sample
+STRAINS = 6  # ways in which a member deforms: all of them, unless it is divided
 MOST_POINTS = 48  # frequencies in a band
 MOST_PASSES = 3
 WEATHER = 5  # the shaking in three directions, the damping and the temperature
@@ -29,13 +30,51 @@ WEATHER = 5  # the shaking in three directions, the damping and the temperature
 
 @dataclass(frozen=True)
 class ModalModel:
-    """Every mode, lowest first, at unit modal mass. A place is a joint that could take a sensor."""
+    """The lowest modes, at unit modal mass. A place is a node that could take a sensor.
+
+    The higher modes only deflect, but they carry most of what happens close to a member.
+    """
 
     squares: Floats  # (modes,) squared circular frequencies
     shapes: Floats  # (places, axes, modes)
     inputs: Floats  # (modes, inputs), which run x, y, z, x...
     direct: Floats  # (places, axes, inputs): the supports' own motion
-    strains: Floats  # (members, columns, modes): a member's modal stiffness is strains.T @ strains
+    strains: Floats  # (members, STRAINS, modes): a member's modal stiffness is strains.T @ strains
+    static: Floats  # (places, axes, inputs): the higher modes' deflection under the inputs
+    local: Floats  # (places, axes, members × STRAINS): and under each member's own forces
+
+
+def modal_model(structure: Structure, rows: Integers) -> ModalModel:
+    """`rows` (places, axes) are the freedoms at which a sensor could measure."""
+    frame, site = structure.frame, structure.frame.site
+    squares, shapes = structure.lowest_modes(MOST_MODES)
+    low = np.searchsorted(squares, (2 * math.pi * 1.5 * site.sampling.rate_hz / 2) ** 2) + 1
+    squares, shapes = squares[:low], shapes[:, :low]
+    pushes = np.zeros((frame.size, rows.size))
+    pushes[rows.ravel(), np.arange(rows.size)] = 1
+    higher = structure.displace(pushes) - shapes @ (shapes[rows.ravel()] / squares).T
+
+    watched = [frame.parts[frame.part_index[member.name]] for member in site.watched]
+    sample = spread(np.array([part.at_m for part in watched]), MOST_MEMBERS)
+    strains, local = (
+        np.zeros((len(sample), STRAINS, len(squares))),
+        np.zeros((len(sample), STRAINS, rows.size)),
+    )
+    for member, at in enumerate(sample):
+        own = structure.strains[:, frame.columns(watched[at].name)].T
+        modal = own @ shapes
+        chief = np.linalg.svd(modal / np.sqrt(squares), full_matrices=False)[0][:, :STRAINS].T
+        strains[member, : len(chief)], local[member, : len(chief)] = chief @ modal, chief @ (own @ higher)
+    forces, rigid = excitation(structure)
+    return ModalModel(
+        squares,
+        shapes[rows],
+        shapes.T @ forces,
+        rigid[rows],
+        strains,
+        (higher.T @ forces).reshape(*rows.shape, -1),
+        local.reshape(-1, rows.size).T.reshape(*rows.shape, -1),
+    )
 
 
 def zones(points_m: Floats, counts: Sequence[int], most: int) -> list[Integers]:
@@ -97,7 +136,11 @@ def place(
 
 def worth(gram: Floats) -> float:
     """Led by the members that are hardest to see, or to tell from another."""
-    return -float(np.mean(1 / np.hypot(margins(gram)[0], FAINT)))
+    squares = gram.diagonal()
+    # Another member's loss is unknown, so it is free to scale its signature, though not to reverse it.
+    explained = gram.clip(0) ** 2 / squares.clip(1e-12)
+    np.fill_diagonal(explained, 0)
+    return -float(np.mean(((squares - explained.max(axis=1)).clip(0) + FAINT**2) ** -0.5))
 
 
 class View:
@@ -106,8 +149,7 @@ class View:
     def __init__(self, site: Site, model: ModalModel, pool: Integers) -> None:
         self._first = {int(p): index * model.shapes.shape[1] for index, p in enumerate(pool)}
         self._axes = np.arange(model.shapes.shape[1])
-        shapes, direct = (np.concatenate(each[pool]) for each in (model.shapes, model.direct))
-        healthy, changes = zip(*_bands(site, model, shapes, direct), strict=True)
+        healthy, changes = zip(*_bands(site, model, pool), strict=True)
         self._healthy = np.array(healthy)  # (bands, channels, channels)
         self._changes = np.array(changes)  # (bands, channels, channels, weather and members)
         self._bins = site.sampling.window_samples / 2 ** (site.sampling.level + 1)
@@ -115,11 +157,13 @@ class View:
     def gram(self, places: Sequence[int]) -> Floats:
         """Products of the members' signatures, in units of one window's noise."""
         rows = np.concatenate([self._first[p] + self._axes for p in places])
-        whitening = whitener(self._healthy[:, rows[:, None], rows]).astype(np.complex64)
+        powers, directions = np.linalg.eigh(self._healthy[:, rows[:, None], rows])
+        sizes = np.sqrt(powers.clip(1e-6 * powers[:, -1:] + 1e-30))
+        whitening = (directions / sizes[:, None]).conj().swapaxes(1, 2).astype(np.complex64)
         changes = self._changes[:, rows[:, None], rows]
         changes = (whitening @ changes.reshape(*changes.shape[:2], -1)).reshape(changes.shape)
         changes = whitening.conj()[:, None] @ changes
-        signatures = flatten(np.moveaxis(changes, -1, 0))
+        signatures = (changes.real + changes.imag).reshape(-1, changes.shape[-1]).T  # as they are Hermitian
         gram = (signatures @ signatures.T).astype(float) * self._bins
         scale = np.sqrt(gram.diagonal()[:WEATHER, None]).clip(1e-30)
         weather, crossed = gram[:WEATHER, :WEATHER] / scale / scale.T, gram[:WEATHER, WEATHER:] / scale
@@ -127,19 +171,14 @@ class View:
         return left
 
 
-def _bands(
-    site: Site, model: ModalModel, shapes: Floats, direct: Floats
-) -> Iterator[tuple[Complexes, Complexes]]:
+def _bands(site: Site, model: ModalModel, pool: Integers) -> Iterator[tuple[Complexes, Complexes]]:
     """Each band's covariance, and its change with the weather and with each member's loss."""
     top_hz, damping = site.sampling.rate_hz / 2, site.ambient.damping
-    natural = np.sqrt(model.squares)
-    low = min(MOST_MODES, int(np.searchsorted(natural, 2 * math.pi * 1.5 * top_hz)) + 1)
-    natural, inputs = natural[:low], model.inputs[:low]
-    strains = model.strains.reshape(-1, len(model.squares))
-    # The higher modes only deflect, but they carry most of what happens close to a member.
-    flexible = shapes[:, low:] / model.squares[low:]
-    local, static = (flexible @ strains[:, low:].T).astype(np.float32), flexible @ model.inputs[low:]
-    shapes, strains = shapes[:, :low], strains[:, :low].astype(np.complex64)
+    natural, inputs = np.sqrt(model.squares), model.inputs
+    shapes, direct, static, local = (
+        np.concatenate(each[pool]) for each in (model.shapes, model.direct, model.static, model.local)
+    )
+    strains = model.strains.reshape(-1, len(natural)).astype(np.complex64)
     noise = (site.ambient.noise_ug_rthz * 1e-6 * G_M_S2) ** 2 * top_hz * np.eye(len(shapes))
 
     for start, stop in pairwise(np.linspace(0, 2 * math.pi * top_hz, 2**site.sampling.level + 1)):
@@ -154,7 +193,7 @@ def _bands(
         weather = [transfer * (np.arange(inputs.shape[1]) % 3 == axis) for axis in range(3)]
         weather += [modal * receptance * change @ inputs for change in (1j * natural * omega, natural**2)]
         # A weakened member acts as a force at its ends, in proportion to its own strain.
-        pushed = modal.astype(np.complex64) @ strains.T + (omega**2).astype(np.float32) * local
+        pushed = modal.astype(np.complex64) @ strains.T + np.multiply(omega**2, local, dtype=np.float32)
         strained = strains @ (receptance.swapaxes(1, 2) * inputs @ back).astype(np.complex64)
         pushed = pushed.reshape(points, len(shapes), *model.strains.shape[:2]).transpose(2, 1, 0, 3)
         strained = strained.reshape(points, *model.strains.shape[:2], len(shapes)).swapaxes(0, 1)

@@ -87,7 +87,10 @@ def _show(checked: "Checked") -> None:
         typer.echo(line)
     if proposed := checked.proposed:
         sensors = [sensor for sensor in proposed.site.sensors if sensor.kind == "accelerometer"]
-        rows = ((s.name, s.gateway, s.joint, " ".join(s.axes)) for s in sensors)
+        rows = (
+            (s.name, s.gateway, s.joint or f"{s.along:.0%} along {s.member}", " ".join(s.axes))
+            for s in sensors
+        )
         print_table(("Sensor", "Gateway", "Joint", "Axes"), rows, "Proposed accelerometers")
         layouts = {"Present": checked.present, "Proposed": proposed}
         if scores := {name: each.scores() for name, each in layouts.items() if each and each.sights}:

@@ -89,7 +89,7 @@ def test_gauges_survive_a_proposal_on_fewer_gateways(tmp_path):
     assert {gauge.name for gauge in site.gauges(gateway.name)} == {"t1", "t2", "s1"}
 
 
-@pytest.mark.parametrize(("count", "gateways"), [(0, None), (31, None), (11, 1), (2, 3)])
+@pytest.mark.parametrize(("count", "gateways"), [(0, None), (65, None), (11, 1), (2, 3)])
 def test_impossible_proposals_are_refused(tmp_path, count, gateways):
     with pytest.raises(InputError, match="ask for"):
         check_site(edited(tmp_path), count, gateways)

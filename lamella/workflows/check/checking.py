@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lamella.workflows.check.layouts import propose, sights_of
 from lamella.workflows.check.report import Checked, SensorLayout
-from lamella.workflows.check.soundness import check_noise, check_sampling, solve
+from lamella.workflows.check.soundness import check_noise, check_sampling, frequencies_hz, solve
 from shared.errors import InputError
-from shared.frame.expected import Expectation
 from shared.progress import Progress, quiet
 from shared.site_files import read_draft
 
@@ -29,14 +29,14 @@ def check_site(
         checked.mistakes, checked.frequencies_hz[0]
     """
     draft = read_draft(path)
-    site, frequencies_hz, present, proposed, structure = draft.site, [], None, None, None
+    site, hz, present, proposed, structure = draft.site, np.zeros(0), None, None, None
     progress("Solving the frame", 0)
     if site.members and (structure := solve(draft)):
-        frequencies_hz = structure.frequencies_hz.tolist()
+        hz = frequencies_hz(structure)
         sensors = draft.sheets["sensors"]
-        if draft.settings_sound and check_sampling(draft, structure):
+        if draft.settings_sound and check_sampling(draft, hz):
             if sensors.sound:
-                check_noise(draft, Expectation(structure))
+                check_noise(draft, structure)
             faulty = {mistake.file for mistake in draft.mistakes.of("mistake")}
             with threadpool_limits(1):  # the matrices are many and small
                 if accelerometers is not None and faulty <= {sensors.path}:
@@ -48,5 +48,5 @@ def check_site(
     if accelerometers is not None and not mistakes and not site.members:
         raise InputError("positions can be proposed only on a frame model: add joints, members and supports")
     return Checked(
-        draft.path, site, mistakes, draft.mistakes.of("warning"), frequencies_hz, present, proposed, structure
+        draft.path, site, mistakes, draft.mistakes.of("warning"), hz.tolist(), present, proposed, structure
     )

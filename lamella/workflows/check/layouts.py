@@ -2,29 +2,36 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count as numbers
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from fusion_center.training.placement import ModalModel, place, spread, zones
+from fusion_center.training.placement import modal_model, place, zones
 from fusion_center.training.visibility import Sight, survey
 from lamella.workflows.models import design
 from shared.arrays import Floats, Integers
 from shared.errors import InputError
-from shared.frame.response import excitation
+from shared.frame.assembly import Frame
 from shared.frame.structure import Structure
 from shared.progress import Progress
-from shared.site import Axis, Sensor, Site
+from shared.site import Axis, Plane, Sensor, Site
 from shared.site_files.regions import changed, with_gateways
 from shared.site_files.sensors import MAX_CHANNELS, MAX_GATEWAYS
 
 MOST_PROPOSED = 64
-MOST_MEMBERS = 240  # a larger frame is represented in the search by an even sample
 POOL = 16  # joints tried for a gateway
 USUAL_COUNT = 4  # accelerometers on a gateway, where the site has none to go by
+_MOVING: dict[Plane | None, tuple[Axis, ...]] = {
+    None: ("x", "y", "z"),
+    "xz": ("x", "z"),
+    "yz": ("y", "z"),
+    "xy": ("x", "y"),
+    "grid": ("z",),
+}
 
 
 def sights_of(site: Site, progress: Progress) -> list[Sight]:
@@ -36,21 +43,20 @@ def sights_of(site: Site, progress: Progress) -> list[Sight]:
 def propose(structure: Structure, count: int, gateways: int | None, progress: Progress) -> Site:
     """The site with `count` accelerometers in place of its own, with the axes that most of those have."""
     frame, site = structure.frame, structure.frame.site
-    present = Counter(sensor.axes for sensor in site.sensors if sensor.axes)
-    axes: tuple[Axis, ...] = present.most_common(1)[0][0] if present else ("x", "y", "z")
-    rows = np.array([[frame.freedom(joint.name, axis) for axis in axes] for joint in site.joints])
-    free = np.flatnonzero(frame.free[rows].all(axis=1))
+    axes = usual_axes(site)
+    free = mounts(frame, axes, count)
     counts = _counts(count, gateways, len(site.gateways), len(axes), len(free))
-    pools = zones(frame.points_m[free], counts, max(POOL, counts[0] + 4))
-    chosen = [
-        free[places] for places in place(site, modal_model(structure, rows[free]), pools, counts, progress)
-    ]
+    zoned = zones(frame.points_m[free], counts, max(POOL, counts[0] + 4))
+    nodes = free[np.concatenate(zoned)]
+    model = modal_model(structure, 6 * nodes[:, None] + ["xyz".index(axis) for axis in axes])
+    pools = np.split(np.arange(len(nodes)), np.cumsum([len(zone) for zone in zoned])[:-1])
+    chosen = [nodes[places] for places in place(site, model, pools, counts, progress)]
 
-    homes = _gateway_names(structure, np.array([frame.points_m[joints].mean(axis=0) for joints in chosen]))
+    homes = _gateway_names(site, np.array([frame.points_m[joints].mean(axis=0) for joints in chosen]))
     gauges = [sensor for sensor in site.sensors if sensor.kind != "accelerometer"]
     names = _fresh("a", [gauge.name for gauge in gauges])
     sensors = [
-        Sensor(name=next(names), kind="accelerometer", gateway=home, joint=site.joints[joint].name, axes=axes)
+        Sensor(name=next(names), kind="accelerometer", gateway=home, axes=axes, **_seat(frame, joint))
         for home, joints in sorted(zip(homes, chosen, strict=True), key=lambda pair: (len(pair[0]), pair[0]))
         for joint in joints
     ]
@@ -58,18 +64,25 @@ def propose(structure: Structure, count: int, gateways: int | None, progress: Pr
     return with_gateways(changed(site, sensors=tuple(sensors)), {})
 
 
-def modal_model(structure: Structure, rows: Integers) -> ModalModel:
-    """`rows` (places, axes) are the freedoms at which a sensor could measure."""
-    frame = structure.frame
-    squares, shapes = structure.modes
-    forces, rigid = excitation(structure)
-    watched = np.array([frame.members[member.name] for member in frame.site.watched])
-    members = watched[spread(frame.points_m[frame.ends[watched]].mean(axis=1), MOST_MEMBERS)]
-    columns = [frame.columns(frame.parts[member].name) for member in members]
-    strains = np.zeros((len(members), max(map(len, columns)), len(squares)))
-    for strain, own in zip(strains, columns, strict=True):
-        strain[: len(own)] = structure.strains[:, own].T @ shapes
-    return ModalModel(squares, shapes[rows], shapes.T @ forces, rigid[rows], strains)
+def usual_axes(site: Site) -> tuple[Axis, ...]:
+    """Those that most of its accelerometers have, or else all in which the frame moves."""
+    present = Counter(sensor.axes for sensor in site.sensors if sensor.axes)
+    return present.most_common(1)[0][0] if present else _MOVING[site.plane]
+
+
+def mounts(frame: Frame, axes: Sequence[Axis], wanted: int) -> Integers:
+    """The joints that move along all these axes or, if they are too few, every node that moves along one."""
+    free = frame.free.reshape(-1, 6)[: frame.mesh.places, ["xyz".index(axis) for axis in axes]]
+    joints = np.flatnonzero(free[: len(frame.joints)].all(axis=1))
+    return joints if len(joints) >= wanted else np.flatnonzero(free.any(axis=1))
+
+
+def _seat(frame: Frame, node: int) -> dict[str, Any]:
+    if node < len(frame.joints):
+        return {"joint": frame.site.joints[node].name}
+    member = next(index for index, chain in enumerate(frame.mesh.chains) if node in chain)
+    along = frame.mesh.stations[member][frame.mesh.chains[member].index(node)]
+    return {"member": frame.site.members[member].name, "along": round(float(along), 3)}
 
 
 def _counts(count: int, gateways: int | None, present: int, axes: int, joints: int) -> list[int]:
@@ -77,7 +90,7 @@ def _counts(count: int, gateways: int | None, present: int, axes: int, joints: i
     if not 1 <= count <= min(MOST_PROPOSED, joints):
         raise InputError(
             f"cannot place {count} accelerometers: ask for 1 to {min(MOST_PROPOSED, joints)} "
-            f"(the frame has {joints} free joints, and the limit is {MOST_PROPOSED})"
+            f"(the frame has {joints} places that move, and the limit is {MOST_PROPOSED})"
         )
     fewest, most = math.ceil(count / (MAX_CHANNELS // axes)), min(count, MAX_GATEWAYS)
     if gateways is None:
@@ -89,13 +102,12 @@ def _counts(count: int, gateways: int | None, present: int, axes: int, joints: i
     return [len(share) for share in np.array_split(range(count), gateways)]
 
 
-def _gateway_names(structure: Structure, centres_m: Floats) -> list[str]:
+def _gateway_names(site: Site, centres_m: Floats) -> list[str]:
     """Each group of sensors takes the name of the present gateway nearest to it, or else a new one."""
-    frame, site = structure.frame, structure.frame.site
     present = {
-        gateway.name: frame.points_m[[frame.joints[s.joint or ""] for s in placed]].mean(axis=0)
+        gateway.name: np.mean(places_m, axis=0)
         for gateway in site.gateways
-        if (placed := site.accelerometers(gateway.name))
+        if (places_m := [at_m for s in site.accelerometers(gateway.name) if (at_m := site.place_m(s))])
     }
     groups, matches = linear_sum_assignment(cdist(centres_m, np.reshape([*present.values()], (-1, 3))))
     named = {group: list(present)[match] for group, match in zip(groups, matches, strict=True)}

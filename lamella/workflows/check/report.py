@@ -10,13 +10,12 @@ from plotly.graph_objects import Figure
 
 from fusion_center.training.visibility import LOSS, Sight
 from fusion_center.web import animation, drawing, standalone
-from lamella.workflows.check.soundness import USABLE
+from lamella.workflows.check.soundness import FREQUENCIES_SHOWN, USABLE
 from shared.frame.structure import Structure
 from shared.signals.curvature import lines
 from shared.site import Site
 from shared.site_files import Mistake
 
-FREQUENCIES_SHOWN = 10
 NAMES_SHOWN = 24
 CLEAR_GAIN = 1.1
 _ABOUT_MODES = (
@@ -120,9 +119,7 @@ class Checked:
             "gateways": [
                 {"name": g.name, "region": g.region, "channels": site.channels(g.name)} for g in site.gateways
             ],
-            "frequencies_hz": [
-                round(hz, 4) for hz in self.frequencies_hz[: max(self._recorded, FREQUENCIES_SHOWN)]
-            ],
+            "frequencies_hz": [float(f"{hz:.6g}") for hz in self.frequencies_hz],
             "visibility": self.present.record() if self.present else None,
             "proposal": proposal,
         }
@@ -166,12 +163,13 @@ class Checked:
         return standalone.page(self.site.name, sections)
 
     def _modes(self, structure: Structure) -> Figure:
-        shapes = structure.modes[1].reshape(len(structure.frame.points_m), 6, -1)[:, :3]
+        mesh = structure.frame.mesh
+        shapes = structure.lowest_modes(FREQUENCIES_SHOWN)[1].reshape(len(mesh.points_m), 6, -1)
         modes = [
-            animation.MovingMode(f"Mode {index + 1}: {hz:.3g} Hz", shapes[..., index])
+            animation.MovingMode(f"Mode {index + 1}: {hz:.3g} Hz", shapes[: mesh.places, :3, index])
             for index, hz in enumerate(self.frequencies_hz[:FREQUENCIES_SHOWN])
         ]
-        return animation.figure(structure.frame.points_m, structure.frame.ends.tolist(), modes)
+        return animation.figure(mesh.points_m[: mesh.places], mesh.chains, modes)
 
     @property
     def _recorded(self) -> int:

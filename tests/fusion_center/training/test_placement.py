@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
-from fusion_center.training.placement import View, place, worth, zones
-from lamella.workflows.check.layouts import modal_model, sights_of
+from fusion_center.training.placement import View, modal_model, place, worth, zones
+from lamella.workflows.check.layouts import sights_of
 from shared.frame.assembly import Frame
 from shared.frame.structure import Structure
 from shared.progress import quiet
