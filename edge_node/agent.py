@@ -165,7 +165,7 @@ class Agent:
             time_s=window.start_s,
             rate_hz=site.sampling.rate_hz,
             channels=site.channels(self._name),
-            samples=window.samples.astype("<f4").tobytes(),
+            samples=(window.samples if window.measured is None else window.measured).astype("<f4").tobytes(),
         )
         self._evidence.add(raw, decision)
         self._listen()  # first, since an acknowledgement that has come in time is no time-out

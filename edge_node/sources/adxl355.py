@@ -24,7 +24,9 @@ X_MARK, EMPTY = 0x01, 0x02  # in the last byte of each FIFO entry
 STANDBY, MEASURE = 0x01, 0x00
 INTERPOLATED_SYNC = 0x02
 FIFO_FRAMES = 32
-RANGES = {2: 0x81, 4: 0x82, 8: 0x83}  # the top bit as it is after a reset
+# The top bit is as after a reset. An ADXL357 has the same identity and registers, and five times the ranges.
+RANGES = {2: 0x81, 4: 0x82, 8: 0x83, 10: 0x81, 20: 0x82, 40: 0x83}
+ADXL357_FACTOR = 5
 RATES = {4000 / 2**code: code for code in range(3, 8)}  # any faster, and the FIFO would hold under 64 ms
 COUNTS_IN_RANGE = 512_000  # 256,000 a g at ±2 g
 RECHECK_S = 30.0
@@ -39,7 +41,7 @@ class Adxl355Settings(AnySourceSettings):
     kind: Literal["adxl355"] = "adxl355"
     chips: Annotated[tuple[ChipSettings, ...], Field(min_length=1)]
     rate_hz: float = 125.0
-    range_g: Literal[2, 4, 8] = 2
+    range_g: Literal[2, 4, 8, 10, 20, 40] = 2  # the last three say that the chips are ADXL357s
     sync: bool = False  # pulses at rate_hz, from outside, reach every chip's DRDY pin
     spi_hz: int = Field(1_000_000, ge=100_000, le=10_000_000)
 
@@ -82,6 +84,7 @@ class Chip:
         from periphery import SPI  # Linux alone has it
 
         self._spi = SPI(str(device), 0, spi_hz)
+        self._sum, self._frames = np.zeros(3), 0
         if (identity := self._read(IDENTITY, 3)) != ADXL355:
             self._spi.close()
             raise OSError(f"it answers {identity.hex()}, which no ADXL355 does: check the wiring")
@@ -110,7 +113,18 @@ class Chip:
         return entries // 3
 
     def take(self, frames: int) -> Floats:
-        return parse_fifo(self._read(FIFO, 9 * frames))
+        counts = parse_fifo(self._read(FIFO, 9 * frames))
+        self._sum, self._frames = self._sum + counts.sum(axis=0), self._frames + frames
+        return counts
+
+    def misfit(self, range_g: int) -> str:
+        """Only gravity tells the two parts apart: the wrong one makes it five times too small or large."""
+        gravity_g = float(np.linalg.norm(self._sum)) / self._frames * range_g / COUNTS_IN_RANGE
+        if range_g < 10 and gravity_g < ADXL357_FACTOR**-0.5:
+            return f"gravity reads a fifth of its value, so it is an ADXL357: set range_g = {range_g * 5}"
+        if range_g >= 10 and gravity_g > ADXL357_FACTOR**0.5:
+            return f"gravity reads five times its value, so it is an ADXL355: set range_g = {range_g // 5}"
+        return ""
 
     def drain(self) -> None:
         """Reading to the end also disposes of a frame that was read in part."""
@@ -180,6 +194,10 @@ class Adxl355(LiveSource):
         for wired in self._settings.chips:
             chip = chips.get(wired.device)
             counts = chip.take(frames) if chip else np.full((frames, 3), np.nan)
+            if chip:
+                misfit = chip.misfit(self._settings.range_g)
+                self.ailing[str(wired.device)] = misfit and f"{wired.device}: {misfit}"
+                counts = counts * np.nan if misfit else counts
             columns += [counts[:, "xyz".index(axis)] for axis in wired.channels]
         return np.column_stack(columns) * (self._settings.range_g * G_M_S2 / COUNTS_IN_RANGE)
 

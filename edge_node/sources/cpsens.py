@@ -1,41 +1,68 @@
 """Raw samples over MQTT in the CP-SENS format: binary `TOPIC/data`, described by JSON `TOPIC/metadata`."""
 
 import struct
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import AliasPath, BaseModel, Field
+from pydantic import AliasPath, BaseModel, Field, field_validator
 
 from edge_node.sources.channels import MappedChannel
 from edge_node.sources.mqtt import MqttSettings, MqttSource
-from edge_node.sources.packets import Assembler
+from edge_node.sources.packets import EXACT, Assembler
 from shared.arrays import Floats
 from shared.signals.blocks import Block
 from shared.units import parse_unit
 
-HEADER = struct.Struct("<HHQQQ")  # its own length, version, seconds, nanoseconds, sample counter
-TYPES = {"float": "<f4", "double": "<f8"}
+# Its own length, its version, seconds and nanoseconds; and from version 2 on, a sample counter.
+HEADERS = {20: "HHQQ", 28: "HHQQQ"}
+TYPES = {"float": "f4", "double": "f8"}
+
+
+class Step(BaseModel):
+    rate_hz: float | None = Field(None, validation_alias="Sampling", ge=1, le=1e6)
 
 
 class Metadata(BaseModel):
-    rate_hz: float = Field(validation_alias=AliasPath("Analysis chain", 0, "Sampling"), ge=1, le=1e6)
+    chain: tuple[Step, ...] = Field(validation_alias="Analysis chain")
     type: Literal["float", "double"] = Field(validation_alias=AliasPath("Data", "Type"))
     samples: int = Field(-1, validation_alias=AliasPath("Data", "Samples"))  # in a packet; -1 if it varies
     unit: str = Field("", validation_alias=AliasPath("Data", "Unit"), max_length=100)
 
+    @field_validator("chain")
+    @classmethod
+    def _with_a_rate(cls, chain: tuple[Step, ...]) -> tuple[Step, ...]:
+        if not (rated := tuple(step for step in chain if step.rate_hz)):
+            raise ValueError("no step states its sampling")
+        return rated
 
-def parse_data(payload: bytes, metadata: Metadata) -> tuple[int, Floats]:
-    """A packet's sample counter and samples. Its time is ignored: some senders leave it zero."""
-    if len(payload) < HEADER.size:
+    @property
+    def rate_hz(self) -> float:
+        """What comes out of the chain: any step may have decimated."""
+        return self.chain[-1].rate_hz or 0.0
+
+
+class Packet(NamedTuple):
+    position: float | None  # of its first sample, in samples; None if it has neither a counter nor a time
+    counted: bool  # by the counter, which is exact, and not by the time
+    values: Floats
+
+
+def parse_data(payload: bytes, metadata: Metadata) -> Packet:
+    """The time counts only where there is no counter, since some senders leave it zero."""
+    order = "<" if payload[:1] != b"\0" else ">"  # a sender writes its own, and no header is 256 bytes long
+    length = max(payload[:2], default=0)
+    if not min(HEADERS) <= length <= len(payload) or all(payload[:2]):
         raise ValueError("no header")
-    length, *_, counter = HEADER.unpack_from(payload)
-    values = np.frombuffer(payload[length:], TYPES[metadata.type])
-    if length < HEADER.size or not len(values) or metadata.samples not in (-1, len(values)):
+    layout = HEADERS[max(size for size in HEADERS if size <= length)]
+    _, _, seconds, nanoseconds, *counter = struct.unpack_from(order + layout, payload)
+    values = np.frombuffer(payload[length:], order + TYPES[metadata.type])
+    if not len(values) or metadata.samples not in (-1, len(values)):
         raise ValueError("not as its metadata says")
-    if counter >= 2**52:
+    position = counter[0] if counter else (seconds + nanoseconds / 1e9) * metadata.rate_hz or None
+    if position and position >= 2**52:
         raise ValueError("no device has counted so far")
     with np.errstate(invalid="ignore"):
-        return counter, values.astype(float)
+        return Packet(position, bool(counter), values.astype(float))
 
 
 class CpSensSettings(MqttSettings):
@@ -56,6 +83,7 @@ class CpSens(MqttSource):
         self._channels = settings.channels
         self._metadata: dict[str, Metadata] = {}
         self._assembler: Assembler | None = None
+        self._received = 0  # samples in packets that have neither a counter nor a time
 
     def accept(self, topic: str, payload: bytes, arrived_s: float) -> None:
         channel, _, leaf = topic.rpartition("/")
@@ -69,9 +97,15 @@ class CpSens(MqttSource):
             self.ailing[channel] = f"{channel} runs at {metadata.rate_hz:g} Hz: give all channels one rate"
         else:
             self.ailing.pop(channel, None)
-            counter, values = parse_data(payload, metadata)
+            position, counted, values = parse_data(payload, metadata)
+            if position is None and len(self._channels) > 1:
+                self.ailing[channel] = f"{channel} has no counter or time to align by: update its sender"
+                return
+            if position is None:
+                position, self._received = self._received, self._received + len(values)
+            self._assembler.slack = EXACT if counted else max(EXACT, len(values) / 5)
             values = _in_own_unit(values, metadata, self._channels[channel])
-            self._assembler.add(channel, counter, values, arrived_s)
+            self._assembler.add(channel, position, values, arrived_s)
 
     def take(self, now_s: float) -> list[Block]:
         return self._assembler.take(now_s) if self._assembler else []

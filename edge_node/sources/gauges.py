@@ -2,8 +2,9 @@
 
 import json
 import math
+import re
 import time
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -25,21 +26,35 @@ def reading(channel: MappedChannel, value: float, time_s: float) -> Block:
 
 
 def parse_reading(payload: bytes, field: str) -> float:
-    """A number as text, or a JSON object that has one under `field`. Raises ValueError for anything else."""
+    """A number as text, or JSON that has one at `field`. Raises ValueError for anything else."""
     try:
         if len(payload) > MAX_READING_BYTES:
             raise ValueError("too long")
-        value = json.loads(payload)[field] if payload.lstrip().startswith(b"{") else payload
+        value = _at(json.loads(payload), field) if payload.lstrip().startswith((b"{", b"[")) else payload
         if isinstance(value, bool) or not math.isfinite(number := float(value)):
             raise ValueError("not a reading")
-    except (KeyError, TypeError, OverflowError, RecursionError) as error:
+    except (LookupError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError("not a reading") from error
     return number
+
+
+def _at(value: Any, path: str) -> Any:
+    """`DS18B20.Temperature` or `readings.0.value`. A key that has a dot of its own is found too."""
+    if isinstance(value, dict) and path in value:
+        return value[path]
+    step, _, rest = path.partition(".")
+    inner = value[int(step) if isinstance(value, list) else step]
+    return _at(inner, rest) if rest else inner
 
 
 class MqttGaugesSettings(MqttSettings):
     kind: Literal["mqtt-gauges"] = "mqtt-gauges"
     field: str = "value"  # where a JSON message keeps its reading
+
+    @property
+    def topics(self) -> list[str]:
+        """A channel may be `TOPIC#FIELD`, so that one message can feed several."""
+        return [re.sub(r"(?<=[^/])#.+", "", channel) for channel in self.channels]
 
     def open(self) -> "MqttGauges":
         return MqttGauges(self).start()
@@ -50,13 +65,22 @@ class MqttGauges(MqttSource):
     retained = False  # a reading that the broker kept may be a year old
 
     def __init__(self, settings: MqttGaugesSettings) -> None:
-        super().__init__("gauges", settings.broker, list(settings.channels))
+        super().__init__("gauges", settings.broker, settings.topics)
         self._settings = settings
         self._readings: list[Block] = []
 
     def accept(self, topic: str, payload: bytes, arrived_s: float) -> None:
-        value = parse_reading(payload, self._settings.field)
-        self._readings.append(reading(self._settings.channels[topic], value, arrived_s))
+        for key, channel in self._settings.channels.items():
+            own, _, field = key.partition("#")
+            if own != topic:
+                continue
+            field = field or self._settings.field
+            try:
+                self._readings.append(reading(channel, parse_reading(payload, field), arrived_s))
+                self.ailing.pop(key, None)
+            except ValueError:
+                self.bad_packets += 1
+                self.ailing[key] = f'{topic} brought no number, alone or in JSON at "{field}": check `field`'
 
     def take(self, now_s: float) -> list[Block]:
         readings, self._readings = self._readings, []

@@ -75,7 +75,8 @@ class Iio(LiveSource):
         # Opened first: the kernel lets one reader in, so another's buffer is never disturbed.
         node = os.open(self._settings.nodes / device.folder.name, os.O_RDONLY | os.O_NONBLOCK)
         with os.fdopen(node, "rb", buffering=0), self._buffering(device) as elements:
-            rate_hz = device.number(names[0], "sampling_frequency", self._settings.rate_hz or 0.0)
+            pace = device.timer() or device.attribute(names[0], "sampling_frequency")
+            rate_hz = float(pace.read_text()) if pace else self._settings.rate_hz or 0.0
             if not rate_hz > 0:
                 raise OSError("it does not state its rate: give rate_hz")
             if self._clock is None or self._clock.stated_hz != rate_hz:
@@ -117,14 +118,20 @@ class Iio(LiveSource):
                 (buffer / "enable").write_text("0")
 
     def _set_pace(self, device: Device, channel: str) -> None:
-        if self._settings.rate_hz and (rate := device.attribute(channel, "sampling_frequency")):
-            rate.write_text(f"{self._settings.rate_hz:g}")
         trigger = device.folder / "trigger" / "current_trigger"
         if self._settings.trigger:
             trigger.write_text(self._settings.trigger)
         elif trigger.exists() and not trigger.read_text().strip():
             name = (device.folder / "name").read_text().strip()
             trigger.write_text(f"{name}-dev{device.folder.name.removeprefix('iio:device')}")
+        if not (rate_hz := self._settings.rate_hz):
+            return
+        if timer := device.timer():
+            timer.write_text(f"{rate_hz:g}")
+        if rate := device.attribute(channel, "sampling_frequency"):
+            # Under a timer the chip need not have that very rate, and keeps its own if it has not.
+            with suppress(*([OSError] if timer else [])):
+                rate.write_text(f"{rate_hz:g}")
 
 
 class Decoder:

@@ -29,6 +29,13 @@ class Device:
         paths = (self.folder / name for name in (f"in_{channel}_{what}", f"in_{kind}_{what}", what))
         return next((path for path in paths if path.exists()), None)
 
+    def timer(self) -> Path | None:
+        """The rate of the trigger in use, if it has one of its own. That, and not the chip's, paces scans."""
+        current = self.folder / "trigger" / "current_trigger"
+        name = current.read_text().strip() if current.exists() else ""
+        rates = self.folder.parent.glob("trigger*/sampling_frequency")
+        return next((rate for rate in rates if name in _names(rate.parent)), None)
+
     def number(self, channel: str, what: str, default: float) -> float:
         path = self.attribute(channel, what)
         return float(path.read_text()) if path else default

@@ -24,9 +24,13 @@ class MqttSettings(MappedSettings):
 
     broker: Broker = Broker()
 
+    @property
+    def topics(self) -> list[str]:
+        return list(self.channels)
+
     @model_validator(mode="after")
     def _has_plain_topics(self) -> Self:
-        for topic in self.channels:
+        for topic in self.topics:
             if set(topic) & set("+#\0"):
                 raise ValueError(f"the topic {topic!r} has a wildcard: write out each channel's topic")
         return self

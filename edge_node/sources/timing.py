@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from itertools import islice
 
 import numpy as np
 
@@ -13,6 +14,8 @@ SPAN_S = 600  # the rate is measured over this long, so it follows an oscillator
 MIN_SPAN_S = 5
 CERTAIN = 2e-5  # a measurement this close is believed even where it agrees with the stated rate
 MAX_DELAY_S = 5.0
+EARLY_S = 0.1  # samples that come this much sooner than any before them were miscounted
+WARY_S = 2.0  # for this long after a loss, since the first to come after it may have been held up
 
 
 def steady_time() -> float:
@@ -53,6 +56,7 @@ class SampleClock:
         self._count = 0
         self._end_s = -np.inf
         self._arrived_s = -np.inf
+        self._wary = -np.inf, 0.0  # until when, and the earliest that the count of zero can then have been
         self._promptest: deque[tuple[int, float]] = deque(maxlen=SPAN_S)  # one arrival of each second
 
     def interrupt(self) -> None:
@@ -66,9 +70,12 @@ class SampleClock:
         """
         if skipped / self.rate_hz > arrived_s - self._arrived_s + MAX_DELAY_S:
             self.interrupt()  # the sender's clock or counter jumped
+        self._count += skipped + count
+        if self._is_early(arrived_s, skipped):
+            self.interrupt()  # nothing was lost: the sender's clock was set forward
         if self._broken:
             self._promptest.clear()
-        self._count += skipped + count
+            self._wary = -np.inf, 0.0
         self._note(arrived_s)
         start_s = self._end_s + skipped / self.rate_hz
         if self._broken:
@@ -76,6 +83,13 @@ class SampleClock:
             start_s = max(arrived_s - count / self.rate_hz, self._end_s + 4 / self.rate_hz)
         self._broken, self._arrived_s, self._end_s = False, arrived_s, start_s + count / self.rate_hz
         return start_s
+
+    def _is_early(self, arrived_s: float, skipped: int) -> bool:
+        if skipped and len(self._promptest) >= 3 and arrived_s > self._wary[0]:
+            recent = islice(reversed(self._promptest), 3)
+            self._wary = arrived_s + WARY_S, min(at_s - count / self.rate_hz for count, at_s in recent)
+        until_s, origin_s = self._wary
+        return arrived_s <= until_s and arrived_s - self._count / self.rate_hz < origin_s - EARLY_S
 
     def _note(self, arrived_s: float) -> None:
         points = self._promptest

@@ -1,11 +1,12 @@
 """From blocks of any size and rate to checked windows at the site's rate."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from edge_node.windowing.gauges import HOLD_S, Gauge
-from edge_node.windowing.quality import channel_faults
+from edge_node.windowing.mending import Mender, longest_gap
 from edge_node.windowing.resampling import margin_samples, resample
 from shared.arrays import Floats
 from shared.errors import InputError
@@ -15,7 +16,7 @@ from shared.site import Site
 
 SAME_RATE = 1e-5
 RATE_TOLERANCE = 0.03  # a sensor's own oscillator is good to a percent or two
-GAP_SAMPLES = 1.5  # between a block's end and the next one's start: a step of 2.5 times the usual one
+GAP_SAMPLES = 1.5  # between a block's end and the next one's start: any less may be jitter
 MAX_RAW_SAMPLES = 2**26  # in one window, over all channels
 EARLY_S = 1e-4  # keeps a reading on a window's edge from falling to either side by rounding
 
@@ -31,6 +32,7 @@ class Conditioner:
         self._channels = site.channels(gateway)
         noise_free = site.ambient.noise_ug_rthz == 0
         self._gauges = {s.name: Gauge(s.kind, noise_free=noise_free) for s in site.gauges(gateway)}
+        self._mender = Mender(len(self._channels), site.sampling.window_samples)
         self._grace_s = HOLD_S if live else 0.0
 
         self._names: tuple[str, ...] = ()  # the latest block's channels, and where ours are among them
@@ -63,7 +65,7 @@ class Conditioner:
             self._add_gauges(block)
             return self._without_accelerometers(block)
         self._quiet_since_s = None
-        windows = self._follow_clock(block)
+        windows = self._bridge_gap(block) + self._follow_clock(block)
         self._add_gauges(block)
         return windows + self._add_accelerometers(block)
 
@@ -74,10 +76,20 @@ class Conditioner:
             windows.append(self._blank(self._quiet_since_s, "silent"))
         self._end_s = self._gap_start_s = self._quiet_since_s = None
         self._gap_due_s = -math.inf
+        self._mender.forget()
         return windows
 
+    def _bridge_gap(self, block: Block) -> list[Window]:
+        """The samples of a short gap keep their places in the window, as lost ones."""
+        lost = 0.0 if self._end_s is None else (block.start_s - self._end_s) * block.rate_hz
+        if not 1 - 1e-3 < lost <= longest_gap(self._sampling.window_samples) * self._ratio:
+            return []
+        samples = np.broadcast_to(np.nan, (round(lost), len(block.channels)))
+        gap = replace(block, samples=samples, start_s=block.start_s - len(samples) / block.rate_hz)
+        return self._follow_clock(gap) + self._add_accelerometers(gap)
+
     def _follow_clock(self, block: Block) -> list[Window]:
-        """Restarts the window after a gap, and reports gaps once in a window's length at most."""
+        """Restarts the window after a long gap, and reports those once in a window's length at most."""
         windows = []
         ratio = block.rate_hz / self._sampling.rate_hz
         if self._end_s is not None:
@@ -164,20 +176,7 @@ class Conditioner:
         size = self._sampling.window_samples
         inside = slice(self._first, self._first + span)
         raw = self._raw[:, : self._filled]
-        if self._wrong_rate:
-            window = self._blank(self._start_s, "wrong-rate")
-        else:
-            found = channel_faults(raw[:, inside])
-            samples = np.zeros((len(raw), size))
-            for row in set(range(len(raw))) - set(found):
-                samples[row] = (
-                    raw[row, inside] if span == size else resample(raw[row], inside, self._ratio, size)
-                )
-            faults = [
-                SensorFault(channel=self._channels[row], kind="silent" if row in self._absent else kind)
-                for row, kind in found.items()
-            ]
-            window = self._window(self._start_s, samples, faults)
+        window = self._blank(self._start_s, "wrong-rate") if self._wrong_rate else self._checked(raw, inside)
 
         self._first = min(margin_samples(self._ratio), inside.stop)
         kept = raw[:, inside.stop - self._first :]
@@ -186,6 +185,28 @@ class Conditioner:
         self._owed = (self._owed + size * self._ratio - span + 0.5) % 1 - 0.5
         self._absent, self._wrong_rate = set(), False
         return window
+
+    def _checked(self, raw: Floats, inside: slice) -> Window:
+        size, span = self._sampling.window_samples, inside.stop - inside.start
+        found, lost = self._mender.mend(raw[:, inside])
+        if set(found.values()) == {"gapped"} and len(found) == len(raw):
+            return self._blank(self._start_s, "gapped")
+        samples = np.zeros((len(raw), size))
+        for row in set(range(len(raw))) - set(found):
+            samples[row] = raw[row, inside] if span == size else resample(raw[row], inside, self._ratio, size)
+        faults = [
+            SensorFault(channel=self._channels[row], kind="silent" if row in self._absent else kind)
+            for row, kind in found.items()
+        ]
+        window = self._window(self._start_s, samples, faults)
+        if not found and lost is None:
+            return window
+        # A faulty channel is shown unfiltered, so that its flat tops and frozen stretches stay as they were.
+        nearest, measured = np.arange(size) * span // size, samples.copy()
+        measured[list(found)] = raw[:, inside.start + nearest][list(found)]
+        if lost is not None:
+            measured[lost[:, nearest]] = np.nan
+        return replace(window, measured=measured)
 
     def _without_accelerometers(self, block: Block) -> list[Window]:
         """While only gauges are heard, their clock closes the windows."""
@@ -205,7 +226,8 @@ class Conditioner:
 
     def _blank(self, start_s: float, kind: FaultKind) -> Window:
         faults = [SensorFault(channel="*", kind=kind)] if self._channels else []
-        return self._window(start_s, np.zeros((len(self._channels), self._sampling.window_samples)), faults)
+        samples = np.zeros((len(self._channels), self._sampling.window_samples))
+        return replace(self._window(start_s, samples, faults), measured=np.full_like(samples, np.nan))
 
     def _window(self, start_s: float, samples: Floats, faults: list[SensorFault]) -> Window:
         self._grace_s -= self._sampling.window_s

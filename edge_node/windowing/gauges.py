@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from shared.arrays import Floats
+from shared.arrays import Flags, Floats
 from shared.protocol.decision import FaultKind
 
 HOLD_S = 25 * 60  # a gauge that is logged every ten minutes may miss one reading
@@ -13,6 +13,8 @@ PLAUSIBLE = {"strain": (-0.05, 0.05), "deflection": (-1e4, 1e4), "temperature": 
 # How long, and for how many readings, a coarse gauge may repeat itself.
 STILL_S = {"strain": 1800.0, "deflection": 1800.0, "temperature": 48 * 3600.0}
 STILL_READINGS = 8
+# A DS18B20 says 85 °C when it has lost power. A structure could only get there by degrees.
+POWER_ON_C, NEAR_C = 85.0, 5.0
 
 
 class Gauge:
@@ -26,14 +28,27 @@ class Gauge:
         self._changed_s = 0.0
         self._repeats = 0
         self._restless = False
+        self._believed_c = math.nan
 
     def add(self, times_s: Floats, values: Floats) -> None:
         read = ~np.isnan(values)
+        if self._kind == "temperature":
+            read[read] = self._believable(values[read])
         if read.any():
             times_s = times_s[read]
             while self._waiting and self._waiting[-1][0][0] > times_s[0]:  # the clock has jumped back
                 self._waiting.pop()
             self._waiting.append((times_s, values[read]))
+
+    def _believable(self, values: Floats) -> Flags:
+        believed = ~(np.abs(values - POWER_ON_C) < NEAR_C)  # a calibration may have moved it a little
+        for at in np.flatnonzero(~believed):
+            before_c = values[at - 1] if at and believed[at - 1] else self._believed_c
+            believed[at] = abs(values[at] - before_c) < NEAR_C
+            self._believed_c = values[at] if believed[at] else before_c
+        if believed.any():
+            self._believed_c = values[believed][-1]
+        return believed
 
     def read(self, start_s: float, end_s: float) -> float | FaultKind:
         """The mean over a window, or the latest reading while that is recent, or what is wrong."""

@@ -5,6 +5,8 @@ rings on, dies away gradually and never returns to exactly the same peak. A chea
 comes first, so that a healthy window pays for little else.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from shared.arrays import Flags, Floats, Integers
@@ -20,21 +22,27 @@ FROZEN_SAMPLES = 32
 COARSE_FROZEN_SAMPLES = 256
 
 STRETCH = 64  # samples around a spike that say how hard the structure was moving
-LONE_SPIKE = 10.0  # in local standard deviations: one of these is a fault
-SMALL_SPIKE = 6.0  # and so are three of these
+LONE_SPIKE = 10.0  # in local standard deviations: a peak this high is a spike
+SMALL_SPIKE = 6.0  # and so are lower ones, where there are three
+MANY_SPIKES = 4  # in one window, are a fault of the channel
 
 
-def channel_faults(raw: Floats) -> dict[int, FaultKind]:
-    """The fault of each row of (channels, samples) that has one."""
-    step = max(1, BATCH_SAMPLES // raw.shape[1])
-    return {
-        first + row: kind
-        for first in range(0, len(raw), step)
-        for row, kind in _batch_faults(raw[first : first + step]).items()
-    }
+class Checked(NamedTuple):
+    faults: dict[int, FaultKind]  # by row
+    spikes: dict[int, Integers]  # where the rows that have no fault have a lone spike
 
 
-def _batch_faults(raw: Floats) -> dict[int, FaultKind]:
+def check_channels(raw: Floats) -> Checked:
+    """Looks at each row of (channels, samples)."""
+    checked, step = Checked({}, {}), max(1, BATCH_SAMPLES // raw.shape[1])
+    for first in range(0, len(raw), step):
+        faults, spikes = _check_batch(raw[first : first + step])
+        checked.faults.update({first + row: kind for row, kind in faults.items()})
+        checked.spikes.update({first + row: places for row, places in spikes.items()})
+    return checked
+
+
+def _check_batch(raw: Floats) -> Checked:
     low, high = raw.min(axis=1), raw.max(axis=1)
     finite = (low > -LARGEST) & (high < LARGEST)
     at_rail = (raw == low[:, None]) | (raw == high[:, None])
@@ -42,7 +50,7 @@ def _batch_faults(raw: Floats) -> dict[int, FaultKind]:
     repeats = (sparse[:, 1:] == sparse[:, :-1]).any(axis=1)
     peaks, outstanding = _outstanding(raw)
 
-    faults: dict[int, FaultKind] = {}
+    faults, spikes = checked = Checked({}, {})
     for row, samples in enumerate(raw):
         if not finite[row]:
             faults[row] = "non-finite"
@@ -52,9 +60,12 @@ def _batch_faults(raw: Floats) -> dict[int, FaultKind]:
             faults[row] = "clipped"
         elif repeats[row] and _stuck(samples):
             faults[row] = "stuck"
-        elif outstanding[row].any() and _spiking(samples, peaks[row, outstanding[row]]):
-            faults[row] = "spiking"
-    return faults
+        elif outstanding[row].any() and len(found := _spikes(samples, peaks[row, outstanding[row]])):
+            if len(found) < MANY_SPIKES:
+                spikes[row] = found
+            else:
+                faults[row] = "spiking"
+    return checked
 
 
 def _clipped(samples: Floats) -> bool:
@@ -101,12 +112,12 @@ def _outstanding(raw: Floats) -> tuple[Integers, Flags]:
     return peaks, outstanding.reshape(peaks.shape)
 
 
-def _spiking(samples: Floats, peaks: Integers) -> bool:
+def _spikes(samples: Floats, peaks: Integers) -> Integers:
     """Peaks up to three samples wide, after which the signal carries on as before."""
     last = len(samples) - 1
     peaks = peaks[peaks <= last - 8]  # any later, and the ringing of an impact would not show
     if not len(peaks):
-        return False
+        return peaks
     reach = np.arange(3, STRETCH // 2 + 3)
     around = np.abs(peaks[:, None, None] + np.stack((-reach, reach)))
     sides = samples[last - np.abs(last - around)]  # (peaks, before and after, reach)
@@ -123,4 +134,6 @@ def _spiking(samples: Floats, peaks: Integers) -> bool:
     heights = np.abs(swings[:, 2]) / np.maximum(before, np.maximum(after, ringing))
     heights[(after > 4 * before) & (paces[:, 1] > 4 * paces[:, 0])] = 0
     one_sided = (swings * swings[:, [2]]).min(axis=1) > -0.3 * swings[:, 2] ** 2  # a knock rebounds
-    return bool((heights[one_sided] > LONE_SPIKE).any() or np.count_nonzero(heights > SMALL_SPIKE) >= 3)
+    small = heights > SMALL_SPIKE
+    spikes: Integers = peaks[small if np.count_nonzero(small) >= 3 else one_sided & (heights > LONE_SPIKE)]
+    return spikes

@@ -11,7 +11,7 @@ class Block:
     """Evenly spaced samples of channels on one clock, as a source or a file delivers them.
 
     Values are in m/s², strain (m/m), mm and °C where the unit is known. NaN marks a missing or invalid
-    sample. A gap is never filled: the block after it just starts later than the one before it ended.
+    sample. After a gap, a block just starts later than the one before it ended.
     """
 
     channels: tuple[str, ...]
@@ -33,3 +33,6 @@ class Window:
     samples: Floats  # (accelerometer channels, window_samples), at the site's rate, in the site's order
     gauges: dict[str, float] = field(default_factory=dict)  # the mean of each working slow gauge
     faults: tuple[SensorFault, ...] = ()
+    # In `samples` a faulty channel is zeros, and a short gap or a lone spike holds stand-ins. Where there are
+    # any, this is what the sensors really gave, with NaN for what they did not. It is for people to look at.
+    measured: Floats | None = None

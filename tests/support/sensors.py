@@ -40,7 +40,8 @@ class VirtualTime:
 class FakeAdxl355:
     """The chip as its SPI bus shows it. Pulse k yields the counts (k, -k, 256000): 1 g on z at ±2 g."""
 
-    def __init__(self, clock, error=0.0, pulses_hz=None):
+    def __init__(self, clock, error=0.0, pulses_hz=None, one_g=256_000):
+        self.one_g = one_g
         self.clock, self.error, self.pulses_hz = clock, error, pulses_hz
         self.registers = {0x00: 0xAD, 0x01: 0x1D, 0x02: 0xED, 0x28: 0, 0x2B: 0, 0x2C: 0x81, 0x2D: 0x01}
         self.fifo = deque(maxlen=96)
@@ -80,7 +81,7 @@ class FakeAdxl355:
         rate_hz = self.pulses_hz if self.registers[0x2B] == 2 and self.pulses_hz else own_hz
         now = int((self.clock.now_s - 1000) * rate_hz)
         for pulse in range(self.pulse or now, now):
-            one_g = 256_000 >> ((self.registers[0x2C] & 3) - 1)
+            one_g = self.one_g >> ((self.registers[0x2C] & 3) - 1)
             for axis, counts in enumerate((pulse, -pulse, one_g)):
                 self.overrun |= len(self.fifo) == 96
                 self.fifo.append((counts << 4 | (axis == 0)).to_bytes(3, "big", signed=True))

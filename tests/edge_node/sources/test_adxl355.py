@@ -124,3 +124,13 @@ def test_any_frame_is_torn_or_within_twenty_bits(data):
     assert parse_fifo(data).tolist() == [
         [int.from_bytes(data[i : i + 3], signed=True) >> 4 for i in (0, 3, 6)]
     ]
+
+
+@pytest.mark.parametrize(
+    ("one_g", "range_g", "remedy"),
+    [(51_200, 2, "ADXL357: set range_g = 10"), (256_000, 20, "ADXL355: set range_g = 4"), (51_200, 40, "")],
+)
+def test_an_adxl357_is_told_from_an_adxl355_by_gravity(clock, wire, one_g, range_g, remedy):
+    source, stream = wire(FakeAdxl355(clock, one_g=one_g), range_g=range_g)
+    assert joined(poll(stream, 5))[:, 2] == pytest.approx(np.nan if remedy else 9.80665, nan_ok=True)
+    assert [remedy in problem for problem in source.problems] == [True] * bool(remedy)

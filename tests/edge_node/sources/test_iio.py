@@ -121,3 +121,16 @@ def test_gauges_are_read_in_their_units_and_a_broken_one_spares_the_rest(tmp_pat
     read = {block.channels[0]: block.samples.item() for block in blocks}
     assert read == pytest.approx({"S": 50e-6, "D": 100, "T": 21.5})
     assert "cannot read voltage2" in source.problems[0]
+
+
+@pytest.mark.parametrize(("asked_hz", "right_hz"), [(None, 100), (200, 200)])
+def test_a_timer_trigger_sets_the_rate_whatever_the_chips_own(tmp_path, asked_hz, right_hz):
+    _, node = plug_in(tmp_path)
+    (timer := tmp_path / "trigger0").mkdir()
+    (timer / "name").write_text("tick\n")
+    (timer / "sampling_frequency").write_text("100.000000\n")
+    os.write(node, scans([0]))
+    with settings(tmp_path, trigger="tick", rate_hz=asked_hz).open() as source:
+        assert collect(source, len)[0].rate_hz == right_hz
+    os.close(node)
+    assert float((timer / "sampling_frequency").read_text()) == right_hz

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from paho.mqtt import publish
 
 from edge_node.sources.cpsens import CpSens, CpSensSettings, Metadata, parse_data
-from edge_node.sources.gauges import MqttGaugesSettings, parse_reading
+from edge_node.sources.gauges import MqttGauges, MqttGaugesSettings, parse_reading
 from tests.support.sensors import collect, gaps, joined
 
 ONE, TWO = (f"cpsens/daq/module/{n}/acc/raw" for n in (1, 2))
@@ -121,5 +121,34 @@ def test_any_metadata_is_refused_or_has_a_rate(chain, samples):
 def test_any_data_is_refused_or_lies_after_its_header(length, rest):
     payload = struct.pack("<H", length) + rest
     with suppress(ValueError):
-        _, values = parse_data(payload, Metadata.model_validate_json(metadata(samples=-1)))
-        assert 0 < 4 * len(values) == len(payload) - length <= len(payload) - 28
+        values = parse_data(payload, Metadata.model_validate_json(metadata(samples=-1))).values
+        assert 0 < 4 * len(values) == len(payload) - length <= len(payload) - 20
+
+
+def test_cpsens_takes_the_rate_that_comes_out_of_the_analysis_chain():
+    chain = [{"Sampling": 4096}, {"Sampling": 256}, {"Name": "detrend"}]
+    described = json.dumps({"Data": {"Type": "float"}, "Analysis chain": chain})
+    assert Metadata.model_validate_json(described).rate_hz == 256
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_cpsens_version_1_is_aligned_by_its_times(order):
+    source = CpSens(CpSensSettings(channels={ONE: "A", TWO: "B"}))
+    for topic in (ONE, TWO):
+        source.accept(f"{topic}/metadata", metadata(rate_hz=100, samples=20), 0.0)
+    for first, jitter_ns in ((0, 0), (20, 9_000_000), (60, 0)):
+        header = 20, 1, 1_742_400_339, first * 10**7 + jitter_ns
+        for topic in (TWO, ONE):
+            packet = struct.pack(f"{order}HHQQ20f", *header, *range(first, first + 20))
+            source.accept(f"{topic}/data", packet, first / 100)
+    blocks = source.take(5.0)
+    assert (joined(blocks).T.tolist(), gaps(blocks)) == ([[*range(40), *range(60, 80)]] * 2, [20])
+
+
+def test_one_nested_message_feeds_several_gauges_and_a_wrong_field_is_reported():
+    channels = {"tele/roof": "T", "tele/roof#bridges.1.strain": "S", "tele/roof#gone": "D"}
+    source = MqttGauges(MqttGaugesSettings(channels=channels, field="DS18B20.Temperature"))
+    message = {"DS18B20": {"Id": "0316", "Temperature": 21.5}, "bridges": [{}, {"strain": 1e-4}]}
+    source.accept("tele/roof", json.dumps(message).encode(), 0.0)
+    assert {block.channels[0]: block.samples.item() for block in source.take(0)} == {"T": 21.5, "S": 1e-4}
+    assert ['at "gone"' in problem for problem in source.problems] == [True]

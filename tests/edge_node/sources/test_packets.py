@@ -60,3 +60,18 @@ def test_whatever_comes_time_runs_forward_and_neighbours_in_time_were_neighbours
         positions = np.nanmax(joined(blocks), axis=1)
         assert np.array_equal(positions, np.nanmin(joined(blocks), axis=1))
         assert (np.diff(positions) != 1).sum() == len(gaps(blocks))
+
+
+@pytest.mark.parametrize("step_s", [-30, -5, -0.5, -0.25, -0.08, 0, 0.08, 0.25, 1, 4.5, 3600])
+def test_a_senders_clock_that_steps_changes_no_rate_and_loses_no_sample(step_s):
+    rng, assembler, blocks = np.random.default_rng(0), Assembler(CHANNELS, 100, slack=5), []
+    sent = [number for number in range(240) if number % 37 != 36]
+    for number in sent:
+        arrived_s = number / 4 + rng.exponential(0.01)
+        for channel in CHANNELS:
+            position = 25 * number + 100 * step_s * (number >= 120)
+            assembler.add(channel, position, 25.0 * number + np.arange(25), arrived_s)
+        blocks += assembler.take(arrived_s)
+    assert joined(blocks)[::25, 0].tolist() == [25 * number for number in sent]
+    assert [block.rate_hz for block in blocks] == pytest.approx([100] * len(blocks), rel=1e-4)
+    assert sum(gaps(blocks)) == pytest.approx(6 * 25, abs=10 * bool(step_s))

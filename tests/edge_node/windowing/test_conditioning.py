@@ -102,17 +102,71 @@ def test_the_latest_measurement_of_the_rate_serves_the_whole_window():
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e300, 1e6])
-def test_a_bad_sample_spoils_only_its_own_channel_and_window(bad):
+def test_a_bad_sample_costs_only_itself(bad):
     block = shaking(3, 100)
-    block.samples[2600, 0] = bad
+    clean = run([block])
+    block.samples[2700, 0] = bad
     windows = run([block])
-    assert [list(faults(window)) for window in windows] == [[], ["a.x"], []]
-    assert not windows[1].samples[0].any()
-    assert all(np.abs(window.samples[0]).max() < 0.05 for window in windows)
+    assert [faults(window) for window in windows] == [{}, {}, {}]
+    assert all(np.abs(w.samples - c.samples).max() < 0.015 for w, c in zip(windows, clean, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("where", "value", "kinds"),
+    [
+        (np.s_[100:1000], np.nan, ["non-finite", None, None, None, None]),
+        (np.s_[100:2000:100], np.nan, ["non-finite", None, None, None, None]),
+        (np.s_[100:2000:200], 1.0, ["spiking", None, None, None, None]),
+        (np.s_[100::2560], 1.0, [None, None, None, "spiking", "spiking"]),
+    ],
+)
+def test_a_channel_that_keeps_failing_is_a_fault_and_spares_the_others(where, value, kinds):
+    block = shaking(5, 100)
+    clean = run([block])
+    block.samples[where, 0] += value
+    for window, before, kind in zip(run([block]), clean, kinds, strict=True):
+        assert faults(window) == ({"a.x": kind} if kind else {})
+        assert np.array_equal(window.samples[1], before.samples[1])
+        assert window.samples[0].any() != bool(kind)
+
+
+def test_people_are_shown_what_was_measured_and_no_stand_in():
+    block = shaking(1)
+    block.samples[:, 0] = block.samples[:, 0].clip(-0.01, 0.01)
+    block.samples[50:55, 1] = np.nan
+    (window,) = run([block])
+    assert (faults(window), np.isfinite(window.samples).all()) == ({"a.x": "clipped"}, True)
+    assert np.array_equal(window.measured, block.samples.T, equal_nan=True)
+
+
+@pytest.mark.parametrize("rate_hz", [20, 100, 500])
+def test_lost_packets_cost_no_window_and_move_no_sample(rate_hz):
+    block = shaking(4, rate_hz)
+    packets = cut(block, range(rate_hz // 4, len(block.samples), rate_hz // 4))
+    windows = run(packet for number, packet in enumerate(packets) if number % 34 not in (0, 33) or not number)
+    for window, clean in zip(windows, run([block]), strict=True):
+        assert (window.faults, window.start_s) == ((), pytest.approx(clean.start_s))
+        assert np.median(np.abs(window.samples - clean.samples)) < 3e-4
+
+
+def test_the_spikes_of_a_real_building_cost_no_window(real_data):
+    samples = np.load(real_data / "ambient" / "palisaden.npy").reshape(-1, 6)[140_000:200_000, :2]
+    windows = run([Block(CHANNELS, samples.astype(float), 100, 0)])
+    assert not any(window.faults for window in windows)
+    assert any(window.measured is not None for window in windows)
+
+
+@pytest.mark.parametrize(
+    ("values", "believed"),
+    [([85, 12, 85, 85, 12], [None, 12, 12, 12, 12]), ([78, 82, 85, 88, 91], [78, 82, 85, 88, 91])],
+)
+def test_a_thermometers_power_on_value_is_no_temperature(values, believed):
+    windows = run(with_gauge("t", values, WINDOW_S), (ACCELEROMETER, THERMOMETER))
+    assert [window.gauges.get("t") for window in windows] == believed
 
 
 @pytest.mark.parametrize("rate_hz", [20, 100])
-@pytest.mark.parametrize("resume_s", [40, 1e6, -500])
+@pytest.mark.parametrize("resume_s", [45, 1e6, -500])
 def test_windows_restart_after_a_gap_or_a_clock_jump(rate_hz, resume_s):
     windows = run([shaking(1.5, rate_hz), shaking(2, rate_hz, resume_s)])
     assert [faults(window) for window in windows] == [{}, {"*": "gapped"}, {}, {}]

@@ -4,8 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from edge_node.windowing.quality import channel_faults
+from edge_node.windowing.quality import check_channels
 from tests.support.vibration import ambient, frame_records, impact
+
+
+def channel_faults(raw):
+    """With a lone spike as a fault too."""
+    faults, spikes = check_channels(raw)
+    return dict.fromkeys(spikes, "spiking") | faults
 
 
 def spoil(row, fault, rng):
