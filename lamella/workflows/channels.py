@@ -26,6 +26,14 @@ def site_names(site: Site, recording: Recording) -> tuple[str, ...]:
         return names
     for order in (moving, every) if positional else ():
         if len(order) == len(names):
+            listed = [channel for sensor in site.sensors for channel in sensor.channels if channel in order]
+            if listed != order:
+                at = next(at for at, channel in enumerate(order) if channel != listed[at])
+                raise InputError(
+                    f"{recording.path} does not name its channels, and channel {at + 1} could be "
+                    f"{listed[at]} (as in the sensors table) or {order[at]} (gateway by gateway): "
+                    "head the columns with their names"
+                )
             return tuple(order)
     raise InputError(
         f"{recording.path} has {len(names)} channels ({_some(recording.names)}), but the model expects "

@@ -26,7 +26,7 @@ class SiteReplay(Replay):
             recording = open_recording(path, settings.rate_hz, settings.default_rate_hz)
             if not recording.named and len(recording.names) == len(settings.default_channels):
                 continue
-            with suppress(InputError):
+            with suppress(*([InputError] if recording.named else [])):  # another gateway's, perhaps
                 self._names[recording.names] = site_names(site, recording)
             if wanted and set(wanted).isdisjoint(self._names.get(recording.names, ())):
                 raise InputError(

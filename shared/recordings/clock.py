@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from shared.arrays import Flags, Floats
+from shared.arrays import Flags, Floats, Integers
 from shared.units import DAY_S
 
 GAP_STEPS = 2.5  # a step longer than this many usual ones is a gap
@@ -23,13 +23,20 @@ class Pace:
     tick: float  # the usual step between distinct stamps; a coarse clock gives several samples one stamp
     step: float  # the mean step between samples
     doubt: float  # the share by which jitter and rounding may have put `step` out
+    coarse: bool = False  # every tick has several samples, so that a tick without any is a gap
 
     @classmethod
     def at(cls, rate_hz: float) -> "Pace":
         return cls(1 / rate_hz, 1 / rate_hz, 1e-12)
 
     def scaled(self, factor: float) -> "Pace":
-        return Pace(self.tick * factor, self.step * factor, self.doubt)
+        return Pace(self.tick * factor, self.step * factor, self.doubt, self.coarse)
+
+    def start(self, times: Floats) -> float:
+        """The time of the first of these rows. Under a coarse clock, it may lie late in its tick."""
+        count = int(np.argmax(times != times[0])) if self.coarse else 0
+        lacking = self.tick / self.step - count
+        return float(times[0]) + (lacking * self.step if count and lacking > 1 else 0.0)
 
     @property
     def rate_hz(self) -> float:
@@ -44,13 +51,31 @@ def pace_of(times: Floats) -> Pace | None:
         return None
     tick = float(np.quantile(steps[moves], 0.5, method="lower"))
     if len(moves) > 1 and np.count_nonzero(steps == 0) > 0.1 * len(steps):
-        steps = steps[moves[0] : moves[-1]]  # the first and last stamps hold only part of their samples
-    steps = steps[~is_break(steps, tick)]
+        steps = _of_whole_ticks(steps, moves, tick)
+    else:
+        steps = steps[~is_break(steps, tick)]
     span = float(steps.sum())
     if not span > 0:
         return None
     blur = float(np.ptp(steps[steps > 0])) + 2 * float(np.spacing(np.nanmax(np.abs(times))))
-    return Pace(tick, span / len(steps), min(blur / span, 1e-3))
+    coarse = span / len(steps) < tick / 3 and _ticks_evenly(steps, tick)
+    return Pace(tick, span / len(steps), min(blur / span, 1e-3), coarse)
+
+
+def _of_whole_ticks(steps: Floats, moves: Integers, tick: float) -> Floats:
+    """A coarse clock's steps, less the stamps that lack some of their samples: at the ends and by gaps."""
+    counts, sound = np.diff(moves), ~is_break(steps[moves], tick)
+    whole = sound[1:] & sound[:-1]
+    if _ticks_evenly(steps[moves], tick) and whole.any():
+        usual = np.median(counts[whole])
+        whole &= (steps[moves[1:]] < 1.5 * tick) & (np.abs(counts - usual) <= max(1, 0.1 * usual))
+    kept = steps[moves[0] + 1 : moves[-1] + 1][np.repeat(whole, counts)]
+    return kept[kept >= -tick]
+
+
+def _ticks_evenly(moves: Floats, tick: float) -> bool:
+    """A clock that counts in whole ticks, unlike the times at which batches happen to arrive."""
+    return bool(np.allclose(moves / tick, np.rint(moves / tick), atol=0.01))
 
 
 def time_unit(first: float, pace: Pace, likely_hz: float | None) -> tuple[str | None, bool]:
@@ -77,7 +102,7 @@ def days_before_1970(day: float) -> int:
 
 def is_break(steps: Floats, tick: float) -> Flags:
     """A gap, or a clock that was set back."""
-    return ~((steps <= GAP_STEPS * tick * (1 + 1e-9)) & (steps >= -tick))
+    return ~((steps <= GAP_STEPS * tick * (1 + 1e-9)) & (steps >= -tick * (1 + 1e-9)))
 
 
 def roundest(value: float, doubt: float) -> float:
@@ -97,12 +122,13 @@ class RunCutter:
 
     def runs(self, times: Floats) -> Iterator[tuple[slice, float, float]]:
         """The rows, start and rate of each run."""
-        breaks = is_break(np.diff(times, prepend=self._last_s), self._pace.tick)
+        steps = np.diff(times, prepend=self._last_s)
+        breaks = is_break(steps, self._pace.tick) | (self._pace.coarse & (steps > 1.5 * self._pace.tick))
         self._last_s = float(times[-1])
         edges = [0, *(np.flatnonzero(breaks[1:]) + 1).tolist(), len(times)]
         for first, end in pairwise(edges):
             if breaks[first]:
-                self._next_s = float(times[first])
+                self._next_s = self._pace.start(times[first:end])
             pieces = math.ceil((end - first) / RUN_SAMPLES)
             for start, stop in pairwise(first + (end - first) * i // pieces for i in range(pieces + 1)):
                 start_s, count, rate_hz = self._next_s, stop - start, self._rate_hz

@@ -51,6 +51,7 @@ class Columns:
     rate_hz: float | None = None  # if the file states one
     own_time: bool = False  # the reader made the first column from `rate_hz`; all the others are channels
     notes: dict[str, None] = field(default_factory=dict)  # an ordered set, which grows while reading
+    marks: tuple[float, ...] = ()  # the values that this kind of file writes for "no reading"
 
 
 def sliced(rows: int, width: int, read: Callable[[slice], Floats]) -> Chunks:

@@ -18,10 +18,11 @@ READERS = {
     "uff": ((".uff", ".unv", ".uf"), rb" {4}-1 *\r?\n +(58b?|15|151|164|2411)\s"),
     "miniseed": (
         (".mseed", ".miniseed", ".msd", ".ms"),
-        rb"[\d \0]{6}[DRQM][ \0][\w ]{5}[\w -]{7}[\0-\x08]|MS\x03",
+        rb"[\d \0]{6}[DRQM][ \0][\w ]{5}[\w -]{7}.?[\0-\x08]|MS\x03",  # the year, in either byte order
     ),
     "shake": ((), rb"\s*\{'\w{3}', *\d"),
-    "text": ((".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm"), rb"(?!)"),
+    "lvm": ((), rb"(\xef\xbb\xbf)?LabVIEW Measurement"),
+    "text": ((".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm", ".gz", ".bz2", ".xz"), rb"(?!)"),
 }
 SUFFIXES = frozenset(suffix for suffixes, _ in READERS.values() for suffix in suffixes)
 

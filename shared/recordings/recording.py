@@ -1,7 +1,7 @@
 """A recording: its channels and rate at once, its samples as a stream."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,14 +22,14 @@ from shared.recordings.clock import (
     time_unit,
 )
 from shared.recordings.columns import MAX_COLUMNS, Columns, Unreadable
+from shared.recordings.marks import blank_marks
 from shared.recordings.options import ReadOptions
+from shared.recordings.ordering import Stamped, in_order
 from shared.signals.blocks import Block
 from shared.units import DAY_S, Unit, convert, parse_unit
 
 RATES_HZ = (1e-7, 1e8)
 _HEAD_ROWS = 4096
-# What loggers write in place of a reading.
-_SENTINELS = (-1e6, -999999.0, -99999.0, -9999.9, -9999.0, -7999.0, -999.9, -999.0, 9999.0, 99999.0)
 
 
 class NoRate(InputError):
@@ -92,7 +92,9 @@ class Recording:
             )
         first = float(self._times(head)[0]) if self._pace else 0.0
         self._zero = days_before_1970(first) if self._size_s == DAY_S else 0
-        self.start_s = (first - self._zero) * self._size_s
+        self.start_s = (
+            self._pace.start((self._times(head) - self._zero) * self._size_s) if self._pace else 0.0
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -110,24 +112,38 @@ class Recording:
 
     def blocks(self, progress: Progress = quiet) -> Iterator[Block]:
         """From the start, each time. Each block begins where the last one ended, except after a gap."""
-        timeline = RunCutter(self._pace) if self._pace else None
-        count, last = 0, np.nan
         with reading(self.path):
-            for values, share in self._source.chunks():
-                if timeline is None:
-                    yield Block(
-                        self.names, self._samples(values), self.rate_hz, self.start_s + count / self.rate_hz
+            chunks = self._reported(progress)
+            yield from self._timed(chunks, self._pace) if self._pace else self._counted(chunks)
+
+    def _reported(self, progress: Progress) -> Iterator[Floats]:
+        for values, share in self._source.chunks():
+            yield values
+            progress(f"Reading {self.path.name}", share)
+
+    def _counted(self, chunks: Iterable[Floats]) -> Iterator[Block]:
+        count = 0
+        for values in chunks:
+            yield Block(self.names, self._samples(values), self.rate_hz, self.start_s + count / self.rate_hz)
+            count += len(values)
+
+    def _timed(self, chunks: Iterable[Floats], pace: Pace) -> Iterator[Block]:
+        cutter = RunCutter(pace)
+        for times, values in self._stamped(chunks):
+            samples = self._samples(values)
+            for rows, start_s, rate_hz in cutter.runs((times - self._zero) * self._size_s):
+                if abs(rate_hz / self.rate_hz - 1) > RATE_TOLERANCE:
+                    self._source.notes["The rate changes within the file; its time stamps are followed"] = (
+                        None
                     )
-                    count += len(values)
-                elif len(times := self._times(values, last)):
-                    samples, last = self._samples(values), times[-1]
-                    for rows, start_s, rate_hz in timeline.runs((times - self._zero) * self._size_s):
-                        if abs(rate_hz / self.rate_hz - 1) > RATE_TOLERANCE:
-                            self._source.notes[
-                                "The rate changes within the file; its time stamps are followed"
-                            ] = None
-                        yield Block(self.names, samples[rows], rate_hz, start_s)
-                progress(f"Reading {self.path.name}", share)
+                yield Block(self.names, samples[rows], rate_hz, start_s)
+
+    def _stamped(self, chunks: Iterable[Floats]) -> Iterator[Stamped]:
+        stamped = ((times, values[: len(times)]) for values in chunks if len(times := self._stamps(values)))
+        if self._source.own_time:
+            return stamped
+        time_of_day = [self._source.columns[at].kind for at in self._roles.time] == ["clock"]
+        return in_order(stamped, time_of_day, self._source.notes)
 
     def _choose_channels(self, options: ReadOptions) -> None:
         columns = [self._source.columns[at] for at in self._roles.channels]
@@ -209,13 +225,13 @@ class Recording:
             self._source.notes[f"Time has no unit: assumed {name}; if it is another, give --time-unit"] = None
         return convert(1.0, name, "s")
 
-    def _times(self, values: Floats, last: float = np.nan) -> Floats:
+    def _times(self, head: Floats) -> Floats:
+        return np.concatenate([[], *(times for times, _ in self._stamped([head]))])
+
+    def _stamps(self, values: Floats) -> Floats:
         """The rows' stamps, up to the last row that has one."""
         times: Floats = values[:, self._roles.time].sum(axis=1)
         known = np.flatnonzero(np.isfinite(times))
-        if [self._source.columns[at].kind for at in self._roles.time] == ["clock"] and len(known):
-            midnights = np.diff(times[known], prepend=last % DAY_S) < -0.9 * DAY_S
-            times[known] += DAY_S * (np.cumsum(midnights) + np.nan_to_num(last // DAY_S))
         if len(known) in (0, len(times)):
             return times[known]
         # A row that lost its stamp still took its turn.
@@ -227,10 +243,10 @@ class Recording:
         return filled
 
     def _samples(self, values: Floats) -> Floats:
-        for flag, vouched in self._roles.flags.items():
-            values[np.ix_(values[:, flag] == 0, vouched)] = np.nan
+        for flag, flagged in self._roles.flags.items():
+            values[np.ix_(values[:, flag] == 0, flagged)] = np.nan
         samples = values[:, self._roles.channels]
-        _blank_sentinels(samples)
+        blank_marks(samples, self._source.marks)
         for at, unit in self._conversions:
             samples[:, at] *= unit.factor
             samples[:, at] += unit.offset
@@ -246,15 +262,3 @@ def _head(source: Columns) -> Floats:
     if not sum(map(len, parts)):
         raise Unreadable("it holds no samples: export it again")
     return np.concatenate(parts)
-
-
-def _blank_sentinels(samples: Floats) -> None:
-    peaks = np.fmax(np.fmax.reduce(samples), -np.fmin.reduce(samples))
-    for at in np.flatnonzero(peaks >= min(map(abs, _SENTINELS))):
-        values = samples[:, at]
-        values[np.abs(values) > 1e30] = np.nan  # infinity, or an instrument's 9.9e37 for "over range"
-        marked = np.isin(values, _SENTINELS)
-        if marked.any():
-            # Among raw counts of that size, -9999 is a reading like any other.
-            largest = np.fmax.reduce(np.abs(values[~marked]), initial=0.0)
-            values[marked & (np.abs(values) > 2 * largest)] = np.nan

@@ -28,7 +28,7 @@ class Roles:
     time: list[int] = field(default_factory=list)  # a date and a time of day add up
     counts_rows: bool = False  # `time` is a row counter: it shows gaps, but no rate
     channels: list[int] = field(default_factory=list)
-    flags: dict[int, list[int]] = field(default_factory=dict)  # a flag, and the columns that it vouches for
+    flags: dict[int, list[int]] = field(default_factory=dict)  # a flag, and the columns that it speaks for
 
 
 def assign(source: Columns, head: Floats, options: ReadOptions) -> Roles:
@@ -97,9 +97,13 @@ def _is_ramp(values: Floats, fewest: int = 8) -> bool:
     return bool(usual > 0 and np.mean(np.abs(steps - usual) <= 0.6 * usual) >= 0.9)
 
 
+def is_counter_name(name: str) -> bool:
+    return bool(_COUNTER_NAME.fullmatch(name))
+
+
 def _is_counter(column: Column, values: Floats, at: int) -> bool:
-    named = _COUNTER_NAME.fullmatch(column.name) or (at == 0 and not column.name)
-    return bool(named) and len(values) > 1 and np.mean(np.diff(values) == 1) >= 0.9
+    named = is_counter_name(column.name) or (at == 0 and not column.name)
+    return named and len(values) > 1 and np.mean(np.diff(values) == 1) >= 0.9
 
 
 def _best_time(columns: Sequence[Column], head: Floats, stamped: list[int]) -> list[int]:

@@ -11,7 +11,7 @@ import numpy as np
 from shared.arrays import Floats
 from shared.recordings.columns import Column, Columns, Unreadable, sliced
 from shared.recordings.options import ReadOptions
-from shared.recordings.readers.variables import from_variables, require_loadable
+from shared.recordings.readers.variables import from_variables, require_unpackable
 
 
 class _Mapped:
@@ -30,7 +30,7 @@ class _Mapped:
 def read(path: Path, options: ReadOptions) -> Columns:
     if path.suffix.lower() == ".npz":
         with zipfile.ZipFile(path) as archive:
-            require_loadable(sum(part.file_size for part in archive.infolist()))
+            require_unpackable(sum(part.file_size for part in archive.infolist()), path.stat().st_size)
         with np.load(path) as arrays:
             found = {n: a.ravel().tolist() if a.dtype.kind == "U" else a.squeeze() for n, a in arrays.items()}
         return from_variables(found, options)

@@ -1,13 +1,13 @@
 """Lines of text to numbers: quickly where they are regular, cell by cell where they are not."""
 
 import re
+import struct
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import cast
 
 import numpy as np
-import simdjson
+import orjson
 
 from shared.arrays import Floats
 from shared.recordings.columns import Kind, Unreadable
@@ -25,21 +25,28 @@ _SUMMARY = re.compile(r"(?i)(total|sum|summe|mean|average|min|max|std)\b")
 
 class RowParser:
     def __init__(
-        self, layout: TextLayout, kinds: Mapping[int, Kind], month_first: bool, notes: dict[str, None]
+        self,
+        layout: TextLayout,
+        kinds: Mapping[int, Kind],
+        month_first: bool,
+        notes: dict[str, None],
+        labels: Mapping[int, dict[str, int]] | None = None,
     ) -> None:
+        """In the columns of `labels`, each text gets a number, which is noted there."""
+        self._coders = {at: partial(_code, codes) for at, codes in (labels or {}).items()}
         self._layout, self._kinds, self._notes = layout, kinds, notes
         self._stamp = partial(parse_stamp, month_first=month_first)
         self._labels = {row[0] for row in layout.preamble if row and kind_of(row[0]) == "text"}
         self._width = len(layout.kinds)
         self._all_plain = layout.decimal != "," and list(kinds.values()) == ["number"] * self._width
+        self._all_plain &= not labels
         # A row may lack cells only if many do.
         self._fewest = min(sorted(map(len, layout.body))[len(layout.body) // 4], max(kinds) + 1)
         self._first_damage = ""
-        self._json = simdjson.Parser()
 
     def parse(self, text: str, first_line: int) -> tuple[Floats, int]:
         """The rows' values, and the number of lines."""
-        with suppress(ValueError, TypeError, RuntimeError):  # simdjson raises all three
+        with suppress(ValueError, TypeError, struct.error):
             values = self._plain(text)
             return values, len(values)
         lines = text.rstrip("\0\x1a").split("\n")  # what a power cut or an old editor leaves at the end
@@ -57,11 +64,14 @@ class RowParser:
     def _plain(self, text: str) -> Floats:
         """Whole rows of nothing but numbers are as good as JSON, which parses several times as fast."""
         separator = self._layout.separator
-        if not self._all_plain or "[" in text or (separator != "," and "," in text):
+        # Those marks keep out what else JSON allows: a list, true, false and null.
+        if not self._all_plain or any(mark in text for mark in "[ul") or (separator != "," and "," in text):
             raise ValueError("more than plain numbers")
         marked = text.replace(separator, ",").encode().replace(b"\n", b",%a," % _ROW_END)
-        numbers = cast(simdjson.Array, self._json.parse(b"[%b0]" % marked)).as_buffer(of_type="d")
-        table = np.frombuffer(numbers)[:-1].reshape(-1, self._width + 1)
+        numbers = orjson.loads(b"[%b0]" % marked)
+        table = np.frombuffer(bytearray(struct.pack(f"{len(numbers)}d", *numbers)))[:-1].reshape(
+            -1, self._width + 1
+        )
         ends = table == _ROW_END
         if not (text.endswith("\n") and ends[:, -1].all() and np.count_nonzero(ends) == len(table)):
             raise ValueError("a row of another length")
@@ -96,7 +106,7 @@ class RowParser:
         if self._layout.decimal == ",":
             text, kinds = "\n".join(lines), self._layout.kinds
             in_dates = sum(cell.count(".") for at, cell in enumerate(first) if kinds[at] != "number")
-            if separator == "," or text.count(".") != in_dates * len(lines):
+            if separator == "," or self._coders or text.count(".") != in_dates * len(lines):
                 raise ValueError("a mark that may mean two things")
             lines = text.replace(",", ".").split("\n")
         try:
@@ -112,7 +122,8 @@ class RowParser:
             # Unwanted cells are cut to one character. Unlike `usecols`, this checks each row's length.
             dtype=[(str(at), float if at in self._kinds else "U1") for at in range(width)],
             delimiter=None if self._layout.separator == " " else self._layout.separator,
-            converters={at: self._stamp for at, kind in self._kinds.items() if kind != "number"},
+            converters={at: self._stamp for at, kind in self._kinds.items() if kind != "number"}
+            | self._coders,
             comments=None,
             quotechar='"',
             ndmin=1,
@@ -142,7 +153,8 @@ class RowParser:
         values, faults = [], []
         for at, kind in self._kinds.items():
             try:
-                values.append(self._value(cells[at] if at < len(cells) else "", kind))
+                cell = cells[at] if at < len(cells) else ""
+                values.append(self._coders[at](cell) if at in self._coders else self._value(cell, kind))
             except ValueError as error:
                 values.append(np.nan)
                 faults.append(f"line {number}, column {at + 1}: {error}")
@@ -163,6 +175,10 @@ class RowParser:
         if rest and not parse_unit(rest):
             raise ValueError(f'"{cell}" is not a number: write it like -12.5 or 1.2e-3')
         return value
+
+
+def _code(codes: dict[str, int], label: str) -> float:
+    return codes.setdefault(label.strip(), len(codes))
 
 
 def _fill_empty(lines: list[str], separator: str) -> list[str]:

@@ -1,19 +1,23 @@
-"""Delimited text of any size, with whatever a logger put above it: CSV, catman, TOA5, LabVIEW's LVM."""
+"""Delimited text of any size, with whatever a logger put above it: CSV, catman, TOA5."""
 
+import bz2
+import gzip
 import io
+import lzma
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from shared.arrays import Floats
 from shared.recordings.columns import MAX_COLUMNS, Column, Columns, Kind, Unreadable
+from shared.recordings.marks import CAMPBELL
 from shared.recordings.options import ReadOptions
 from shared.recordings.readers.dates import parse_stamp
 from shared.recordings.readers.headings import names_and_units, stated_rate_hz
 from shared.recordings.readers.layout import VALUES, TextLayout, find_layout, kind_of
+from shared.recordings.readers.readings import label_places, pivoted
 from shared.recordings.readers.rows import RowParser
 from shared.tables.cells import SEPARATORS, decode
 from shared.units import parse_unit
@@ -21,12 +25,15 @@ from shared.units import parse_unit
 HEAD_BYTES = 2**18  # the preamble and the first rows must fit in this
 CHUNK_CHARACTERS = 2**18
 
-_SENSOR = re.compile(r"(?i)((sensor|channel|node|device|axis|tag)[ _]?(id|name)?|id)")
+UNPACKERS: dict[str, Callable[[BinaryIO], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
 _REMARKS = re.compile(r"(?i)(comment|note|remark|event|marker|annotation|kommentar)s?")
 
 
 def read(path: Path, options: ReadOptions) -> Columns:
-    return from_text(lambda: path.open("rb"), path.stat().st_size, options)
+    return from_text(
+        lambda: path.open("rb"), path.stat().st_size, options, unpack=UNPACKERS.get(path.suffix.lower())
+    )
 
 
 def from_text(
@@ -34,18 +41,21 @@ def from_text(
     size_bytes: int,
     options: ReadOptions,
     separators: Sequence[str] = SEPARATORS,
+    unpack: Callable[[BinaryIO], Any] | None = None,
 ) -> Columns:
+    unpack = unpack or (lambda file: file)
     with opener() as file:
-        lines, encoding = _first_lines(file)
+        lines, encoding = first_lines(unpack(file))
     layout = find_layout(lines, separators)
     notes: dict[str, None] = {}
-    columns = _columns(layout, notes)
-    parser = RowParser(
-        layout, {at: c.kind for at, c in columns.items()}, _month_first(layout, options, notes), notes
-    )
+    names, units = (dict(enumerate(row)) for row in names_and_units(layout))
+    labels: dict[int, dict[str, int]] = {at: {} for at in label_places(layout, names)}
+    columns = _columns(layout, names, units, labels, notes)
+    kinds = {at: column.kind for at, column in columns.items()}
+    parser = RowParser(layout, kinds, _month_first(layout, options, notes), notes, labels)
 
     def chunks() -> Iterator[tuple[Floats, float]]:
-        with opener() as file, io.TextIOWrapper(file, encoding, errors="replace") as text:
+        with opener() as file, io.TextIOWrapper(unpack(file), encoding, errors="replace") as text:
             if text.read(1) != "\ufeff":
                 text.seek(0)
             for _ in layout.preamble:
@@ -58,10 +68,16 @@ def from_text(
                 if len(values):
                     yield values, min(file.tell() / size_bytes, 1.0)
 
-    return Columns(list(columns.values()), chunks, stated_rate_hz(layout), notes=notes)
+    marks = CAMPBELL if re.match(r"\W*TO(A5|ACI1)", lines[0]) else ()
+    source = Columns(list(columns.values()), chunks, stated_rate_hz(layout), notes=notes, marks=marks)
+    return (
+        pivoted(source, {list(columns).index(at): codes for at, codes in labels.items()})
+        if labels
+        else source
+    )
 
 
-def _first_lines(file: BinaryIO) -> tuple[list[str], str]:
+def first_lines(file: BinaryIO) -> tuple[list[str], str]:
     data = file.read(HEAD_BYTES)
     if cut := bool(file.read(1)):
         data = data.rstrip(bytes(range(0x80, 0x100)))  # end on a whole character
@@ -77,15 +93,20 @@ def _first_lines(file: BinaryIO) -> tuple[list[str], str]:
     return lines[:-1] if cut else lines, encoding
 
 
-def _columns(layout: TextLayout, notes: dict[str, None]) -> dict[int, Column]:
+def _columns(
+    layout: TextLayout,
+    names: Mapping[int, str],
+    units: Mapping[int, str],
+    labelled: Container[int],
+    notes: dict[str, None],
+) -> dict[int, Column]:
     """The columns that hold values, by their place in a row."""
-    names, units = (dict(enumerate(row)) for row in names_and_units(layout))
     columns, filled = {}, [at for at, kind in enumerate(layout.kinds) if kind in VALUES]
     for at, kind in enumerate(layout.kinds):
         name, cells = names.get(at, ""), [row[at] for row in layout.body if at < len(row)]
-        if _SENSOR.fullmatch(name) and _takes_turns(cells):
-            raise Unreadable(f'its rows take turns between sensors ("{name}"): give each a column of its own')
-        if kind == "text":
+        if at in labelled:
+            columns[at] = Column(name)
+        elif kind == "text":
             example = next(cell for cell in cells if kind_of(cell) == "text")
             notes[f'Left out the column "{name or at + 1}", which holds text such as "{example[:40]}"'] = None
         elif kind in VALUES:
@@ -101,12 +122,6 @@ def _columns(layout: TextLayout, notes: dict[str, None]) -> dict[int, Column]:
             # A dead channel, or a slow one with no reading yet. Without it the others would change places.
             columns[at] = Column.headed(name, units.get(at, ""))
     return columns
-
-
-def _takes_turns(cells: list[str]) -> bool:
-    changes = sum(before != after for before, after in pairwise(cells))
-    named = not any(re.search(r"\d[.,]\d", cell) for cell in cells)
-    return named and 2 * changes > len(cells) > 4 * len(set(cells))
 
 
 def _month_first(layout: TextLayout, options: ReadOptions, notes: dict[str, None]) -> bool:

@@ -12,8 +12,10 @@ from shared.recordings.columns import Column, Columns, Unreadable
 from shared.recordings.options import ReadOptions
 from shared.recordings.readers.traces import Trace, from_traces, rate_of
 from shared.recordings.readers.variables import require_loadable
+from shared.units import convert, parse_unit
 
 _TIME_RESPONSE, _UNKNOWN, _TIME = 1, 0, 17
+_OF_LENGTH = {8: "", 11: "/s", 12: "/s²"}  # the codes of displacement, velocity and acceleration
 
 
 def read(path: Path, options: ReadOptions) -> Columns:
@@ -24,7 +26,13 @@ def read(path: Path, options: ReadOptions) -> Columns:
         if not re.search(rb" -1( *[\r\n][\s\0\x1a]*)?\Z", raw.read()):
             raise Unreadable('it is cut short, before the end of its last "-1" line: copy or export it again')
     file = UFF(str(path))
-    functions = [file.read_sets(at) for at, kind in enumerate(file.get_set_types()) if kind == 58]
+    sets = [file.read_sets(at) for at, kind in enumerate(file.get_set_types()) if kind in (58, 164)]
+    functions, per_metre = [], next((each["length"] for each in sets if each["type"] == 164), None)
+    for each in sets:
+        if each["type"] == 164:
+            per_metre = each["length"]
+        else:
+            functions.append(each | {"per_metre": per_metre})
     histories = [
         function
         for function in functions
@@ -37,11 +45,25 @@ def read(path: Path, options: ReadOptions) -> Columns:
     for number, (name, history) in enumerate(zip(names, histories, strict=True), 1):
         label = name if name and names.count(name) == 1 else f"{name} {_place(history) or number}".strip()
         label += f" #{number}" * any(trace.column.name == label for trace in traces)
-        column, data = Column(label, _said(history["ordinate_axis_units_lab"])), history["data"]
+        unit, factor = _unit(history)
+        # A negative direction is a sensor that points against its axis.
+        column, data = Column(label, unit), history["data"] * (-factor if history["rsp_dir"] < 0 else factor)
         if len(data) < history["num_pts"]:
             raise Unreadable(f"{label} stops short of its {history['num_pts']} samples: copy the file again")
         traces.append(Trace(column, _rate_hz(history), float(history["x"][0]), len(data), data.__getitem__))
     return from_traces(traces)
+
+
+def _unit(history: dict[str, Any]) -> tuple[str, float]:
+    """A known unit in the label holds. Otherwise data set 164 says how many of the file's make a metre."""
+    label, per_metre = _said(history["ordinate_axis_units_lab"]), history["per_metre"]
+    per_time = _OF_LENGTH.get(history["ordinate_spec_data_type"])
+    if parse_unit(label) or not per_metre or per_time is None or abs(history["rsp_dir"]) > 3:
+        return label, 1.0
+    for length in ("m", "cm", "mm", "in", "ft"):
+        if abs(convert(per_metre, length, "m") - 1) < 1e-4 and parse_unit(length + per_time):
+            return length + per_time, 1.0
+    return "m" + per_time, 1 / per_metre
 
 
 def _rate_hz(history: dict[str, Any]) -> float:

@@ -12,6 +12,8 @@ from shared.recordings.options import ReadOptions
 from shared.recordings.roles import TIME_NAME, find
 
 MAX_LOADED_BYTES = 2**30  # for the formats whose libraries read a file whole
+# Measurements hardly pack, so a file that swells both to this size and by this factor holds something else.
+MAX_SWOLLEN_BYTES, MAX_SWELLING = 2**26, 20
 
 _RATE = re.compile(r"(?i)(fs|sr|srate|sfreq|(sampl(e|ing)_?)?(rate|freq(uency)?))(_?hz)?")
 _STEP = re.compile(r"(?i)(dt|delta_?t|time_?step|sampl(e|ing)_?(interval|period))(_?s)?")
@@ -24,6 +26,15 @@ def require_loadable(size_bytes: int) -> None:
         raise Unreadable(
             f"this format is read whole, up to {MAX_LOADED_BYTES >> 20} MB: split the file, "
             "or save it as CSV, .npy or MATLAB v7.3"
+        )
+
+
+def require_unpackable(unpacked_bytes: int, packed_bytes: int) -> None:
+    require_loadable(unpacked_bytes)
+    if unpacked_bytes > max(MAX_SWOLLEN_BYTES, MAX_SWELLING * packed_bytes):
+        raise Unreadable(
+            f"it unpacks to {unpacked_bytes >> 20} MB, over {MAX_SWELLING} times its size, the limit: "
+            "save the samples alone, or without compression"
         )
 
 

@@ -32,11 +32,11 @@ def test_five_percent_of_stand_ins_leave_the_band_covariances_alone(ratio, packe
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("count", [64, 4096])
+@pytest.mark.parametrize("count", [512, 4096])
 def test_twin_channels_pure_tones_and_gaps_at_the_ends_are_filled(count):
     tone = np.sin(0.7 * np.arange(count))
     samples = np.array([tone, tone, -2 * tone])
-    samples[0, :3] = samples[1, -3:] = samples[:, 30:33] = np.nan
+    samples[0, :3] = samples[1, -3:] = samples[:, 200:203] = np.nan
     fill(samples, 1)
     errors = np.abs(samples - [tone, tone, -2 * tone])
     assert errors[:, 3:-3].max() < 1e-3

@@ -185,7 +185,11 @@ def test_channels_are_chosen_by_name_or_number(load):
         ("1.5," * 2000 + "\n", {"rate_hz": 1}, "1024 columns"),
         ("1.5," * 100_000 + "\n", {"rate_hz": 1}, "1024 columns"),
         (("1.5," * 500 + "\n") * 3, {"rate_hz": 1}, "wider than long"),
-        ("time,sensor,z\n" + "".join(f"{i // 2},{'AB'[i % 2]},0.5\n" for i in range(60)), {}, "take turns"),
+        (
+            "time,sensor,z\n" + "".join(f"{i % 40 // 2},{'AB'[i % 2]},0.5\n" for i in range(60)),
+            {},
+            "steps back",
+        ),
         ("Range\nFS: 16 g\n" + UNTIMED, {}, "no sample rate"),
         ("this is version 2 of the notes\n" * 5, {"rate_hz": 1}, "no rows of numbers"),
         ("a;b\n5.348;724\n5.344;1.016\n5.301;840\n", {"rate_hz": 1}, "thousands or decimals"),

@@ -133,3 +133,47 @@ def test_a_change_of_rate_is_followed(load):
 def test_rows_out_of_order_are_refused(load, order):
     with pytest.raises(InputError, match="does not run forward"):
         load(stamped(order / 50))
+
+
+@pytest.mark.parametrize(
+    ("file", "rate_hz", "gaps_s"),
+    [("whole-seconds-gap.csv", 100, [8]), ("rows-swapped.csv", 50, []), ("one-row-a-reading.csv", 100, [])],
+)
+def test_the_shapes_of_public_bug_reports(load, real_data, file, rate_hz, gaps_s):
+    got = load(real_data / "cases" / file)
+    assert (got.rate_hz, got.gaps_s, got.names, got.samples.shape) == (
+        rate_hz,
+        gaps_s,
+        tuple("xyz"),
+        (3000, 3),
+    )
+
+
+@pytest.mark.parametrize(("first", "lost"), [(1463, 800), (1463, 237), (1563, 100), (9000, 350)])
+def test_whole_seconds_give_the_rate_and_the_length_of_a_gap(load, first, lost):
+    got = load(stamped((np.delete(np.arange(12_000), np.s_[first : first + lost]) + 37) // 100, "time (s)"))
+    assert (got.rate_hz, {block.rate_hz for block in got.blocks}) == (100, {100})
+    assert sum(got.gaps_s) == pytest.approx(lost / 100, abs=0.011)
+
+
+@pytest.mark.parametrize("chunk", [700, 2**18])
+def test_swapped_rows_and_late_packets_are_put_back(load, monkeypatch, chunk):
+    monkeypatch.setattr(text, "CHUNK_CHARACTERS", chunk)
+    order = np.r_[1, 0, 2:500, 503, 501, 502, 500, 504:900, 925:950, 900:925, 950:1998, 1999, 1998]
+    got = load("time (s),a\n" + "".join(f"{row / 50},{row}\n" for row in order))
+    assert (got.rate_hz, got.gaps_s, got.samples[:, 0].tolist()) == (50, [], list(range(2000)))
+
+
+@pytest.mark.parametrize(
+    ("heading", "stamps"),
+    [
+        ("micros", (2**32 - 3_000_000 + 10_000 * np.arange(2000)) % 2**32),
+        ("time (us)", (2**31 - 3_000_000 + 10_000 * np.arange(2000)).astype("i4")),
+        ("time (s)", (2**32 - 3_000_000 + 10_000 * np.arange(2000)) % 2**32 / 1e6),
+        ("millis", 10 * np.arange(15_000) % 2**16),
+    ],
+)
+def test_a_counter_that_wraps_is_no_gap(load, monkeypatch, heading, stamps):
+    monkeypatch.setattr(text, "CHUNK_CHARACTERS", 5000)
+    got = load(stamped(stamps, heading))
+    assert (got.rate_hz, got.gaps_s, len(got.samples)) == (100, [], len(stamps))
