@@ -1,6 +1,7 @@
 """A deployment's certificate authority: it issues certificates, remembers them, and revokes them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
@@ -121,7 +122,19 @@ class Authority:
                 issued.revoked = issued.revoked or datetime.now(UTC)
         self._remember()
 
-    def revocation_list(self) -> bytes:
+    def write_revocations(self, path: Path) -> None:
+        """A list that still holds is left alone: signed anew, it would pass for a change."""
+        wanted = {int(issued.serial, 16) for issued in self._ledger.issued if issued.revoked}
+        with suppress(OSError, ValueError):
+            present = x509.load_pem_x509_crl(path.read_bytes())
+            if (
+                present.is_signature_valid(self._key.public_key())
+                and {e.serial_number for e in present} == wanted
+            ):
+                return
+        write(path, self._revocation_list())
+
+    def _revocation_list(self) -> bytes:
         revoked = [
             x509.RevokedCertificateBuilder(
                 int(issued.serial, 16), issued.revoked.replace(tzinfo=None)

@@ -111,6 +111,15 @@ class Deployment:
         latest = self.authority.latest(name)
         return bool(latest and latest.revoked)
 
+    def fingerprint(self, name: str) -> str:
+        """Of all that a party's folder holds. The broker's lies within the hub's, but counts by itself."""
+        folder, digest = self.stems[name].parent, hashlib.sha256()
+        for path in sorted(folder.rglob("*")):
+            if not path.is_file() or (name == HUB and path.is_relative_to(self.stems[BROKER].parent)):
+                continue
+            digest.update(path.read_bytes())
+        return digest.hexdigest()
+
     def write(self, revoke: set[str], renew: set[str]) -> None:
         """Bring every folder up to date. Keys and certificates that are in order stay as they are."""
         for name in revoke:
@@ -139,8 +148,8 @@ class Deployment:
         self._put(folder / "lamella-broker.service", _field("lamella-broker.service", "hardening.conf"))
         revoked = [name for name in self.stems if self.is_revoked(name)]
         self._put(folder / "broker" / "mosquitto.conf", mosquitto.settings(self.plan).encode())
-        self._put(folder / "broker" / "acl", mosquitto.acl(self.plan, revoked).encode())
-        write(folder / "broker" / "revoked.crl", self.authority.revocation_list())
+        self._put(folder / "broker" / "acl", mosquitto.acl(self.plan, revoked).encode(), SECRET)
+        self.authority.write_revocations(folder / "broker" / "revoked.crl")
         for structure, bundle in self.bundles.items():
             self._copy_model(bundle, hub_model(self.folder, structure))
 
@@ -156,6 +165,7 @@ class Deployment:
 
     def _write_installer(self, folder: Path, role: str, name: str) -> None:
         self._put(folder / f"{role}.toml", self.settings(name).encode(), SECRET)  # it may hold passwords
+        self._put(folder / "constraints.txt", _field("constraints.txt"))
         self._put(folder / "install.sh", _field("common.sh", f"{role}.sh"), PROGRAM)
         self._put(folder / f"lamella-{role}.service", _field(f"lamella-{role}.service", "hardening.conf"))
         for earlier in folder.glob("lamella-*.whl"):

@@ -28,7 +28,8 @@ account() { # ROLE
 }
 
 # Lamella comes from the wheel in this folder, never from a registry, where the name may be a stranger's.
-# What it depends on comes from wheels/ if that exists, else from the network.
+# What it depends on comes from wheels/ if that exists, else from the network,
+# in the versions that it was tested with.
 program() { # ROLE EXTRAS
     need python3-venv
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
@@ -39,7 +40,7 @@ program() { # ROLE EXTRAS
     [ ! -d wheels ] || offline="--no-index --find-links wheels"
     python3 -m venv "$venv"
     # shellcheck disable=SC2086
-    "$venv/bin/pip" install --quiet --no-cache-dir --prefer-binary $offline "$wheel$2"
+    "$venv/bin/pip" install --quiet --no-cache-dir --prefer-binary $offline -c constraints.txt "$wheel$2"
     "$venv/bin/pip" install --quiet --no-index --no-deps --force-reinstall "$wheel"
 }
 

@@ -1,7 +1,22 @@
+# Mosquitto 2.1 has moved `acl_file` into a plugin, and 3.0 is to drop the option. 2.0 has no such plugin.
+use_acl_plugin() { # SETTINGS PLACE...
+    settings=$1
+    shift
+    for plugin; do
+        [ ! -f "$plugin" ] || sed -i "s|^acl_file |global_plugin $plugin\nplugin_opt_acl_file |" "$settings"
+    done
+}
+
 # The broker comes first, so that a revocation takes effect even if the rest fails.
+# `install.sh broker` does no more than this, which needs no network and leaves the hub running.
 need mosquitto
 stage broker broker/*
+# Mosquitto warns of an ACL that is not its own user's alone, and means to refuse it in future.
+chown lamella-broker "$staged/acl"
+chmod 600 "$staged/acl"
+use_acl_plugin "$staged/mosquitto.conf" /usr/lib/*/mosquitto_acl_file.so /usr/lib/mosquitto_acl_file.so
 start broker
+[ "${1:-}" != broker ] || exit 0
 
 program hub "[hub]"
 page=

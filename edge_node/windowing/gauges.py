@@ -41,7 +41,7 @@ class Gauge:
             self._waiting.append((times_s, values[read]))
 
     def _believable(self, values: Floats) -> Flags:
-        believed = ~(np.abs(values - POWER_ON_C) < NEAR_C)  # a calibration may have moved it a little
+        believed: Flags = ~(np.abs(values - POWER_ON_C) < NEAR_C)  # a calibration may have moved it
         for at in np.flatnonzero(~believed):
             before_c = values[at - 1] if at and believed[at - 1] else self._believed_c
             believed[at] = abs(values[at] - before_c) < NEAR_C

@@ -54,6 +54,13 @@ def command(
         note(line)
     if any(party.state == "no sources" for party in deployed.parties):
         note(f"Describe each gateway's sensors in {out / 'settings'}, then run this again.")
+    changed = [party.name for party in deployed.parties if party.changed and party.state != "revoked"]
     if revoke:
-        note("A revocation takes effect when the hub's folder is installed again.")
-    note("Copy each folder to its machine, and run there: sudo sh install.sh")
+        note("A revocation takes effect when the hub's folder is installed again, and needs no more.")
+    if changed == ["broker"]:
+        note(f"Copy {out / 'hub'} to the hub, and run there: sudo sh install.sh broker")
+    elif changed:
+        note(f"This run changed the folders of: {', '.join(changed)}.")
+        note("Copy each of them to its machine, and run there: sudo sh install.sh")
+    else:
+        note("This run changed no folder.")

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Party:
     folder: str
     state: str  # "ready", "no sources", "expired" or "revoked"
     expires: str | None  # its certificate's last day
+    changed: bool = True  # whether this run changed its folder, which then has to be installed again
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ def deploy(
 
     # A gateway that has left its structure has no more business at the broker.
     departed = before.gateways.keys() - plan.gateways.keys() if before else set()
+    earlier = {name: deployment.fingerprint(name) for name in deployment.stems}
     deployment.write(revoked | departed, renewed)
 
     notes = [*deployment.notes, *(f"{name} has left its model, and is revoked." for name in sorted(departed))]
@@ -91,6 +93,7 @@ def deploy(
     if is_loopback(plan.hosts[0]):
         notes.append(f"Only gateways on the hub's own machine can reach {plan.hosts[0]}.")
     parties = [_party(deployment, name, unfed.get(name, ()) is None, notes) for name in deployment.stems]
+    parties = [replace(p, changed=deployment.fingerprint(p.name) != earlier[p.name]) for p in parties]
     return Deployed(plan.url, tuple(parties), tuple(notes))
 
 

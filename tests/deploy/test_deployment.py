@@ -221,3 +221,28 @@ def test_a_page_for_other_machines_gets_tls_and_no_plain_password(out, own):
     check_web(read_settings(HubSettings, out / "hub" / "hub.toml").web)
     deploy(out)
     assert contents(out) == written
+
+
+def test_revoking_a_gateway_changes_nothing_that_runs_but_the_broker(out):
+    assert not any(party.changed for party in deploy(out).parties)
+    assert {p.name for p in deploy(out, revoke=["north"]).parties if p.changed} == {"broker", "roof.north"}
+
+
+def test_every_machine_installs_the_versions_that_were_tested(fresh, pytestconfig):
+    for folder in (fresh / "hub", fresh / "gateways" / "roof.north"):
+        assert (folder / "constraints.txt").read_text() == (
+            pytestconfig.rootpath / "constraints.txt"
+        ).read_text()
+        assert '-c constraints.txt "$wheel' in (folder / "install.sh").read_text()
+
+
+@pytest.mark.parametrize("present", [False, True])
+def test_the_acl_is_private_and_goes_through_the_plugin_where_mosquitto_has_one(fresh, tmp_path, present):
+    settings, plugin = shutil.copy(fresh / "hub/broker/mosquitto.conf", tmp_path), tmp_path / "acl.so"
+    if present:
+        plugin.touch()
+    function = re.search(r"(?ms)^use_acl_plugin\(\).*?^}", (fresh / "hub/install.sh").read_text())[0]
+    subprocess.run(["sh", "-euc", f'{function}\nuse_acl_plugin "$@"', "sh", settings, plugin], check=True)
+    lines = [line for line in (tmp_path / "mosquitto.conf").read_text().splitlines() if "acl" in line]
+    assert lines == ([f"global_plugin {plugin}", "plugin_opt_acl_file acl"] if present else ["acl_file acl"])
+    assert (fresh / "hub/broker/acl").stat().st_mode & 0o077 == 0

@@ -32,9 +32,11 @@ def label_places(layout: TextLayout, names: Mapping[int, str]) -> list[int]:
         if any(re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in cells) or _UNIT.fullmatch(names.get(at, "")):
             continue
         turns = 2 * sum(a != b for a, b in pairwise(cells)) > len(cells) > 4 * len(set(cells))
-        if (headed and turns) or (
-            headed and has_value and (kind == "text" or 2 * len(set(cells)) < len(cells))
-        ) or (kind == "text" and turns and _repeats_time(layout)):
+        if (
+            (headed and turns)
+            or (headed and has_value and (kind == "text" or 2 * len(set(cells)) < len(cells)))
+            or (kind == "text" and turns and _repeats_time(layout))
+        ):
             places.append(at)
     return places and places + [at for at, name in names.items() if _UNIT.fullmatch(name)][:1]
 

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -36,6 +36,11 @@ class RowParser:
         self._coders = {at: partial(_code, codes) for at, codes in (labels or {}).items()}
         self._layout, self._kinds, self._notes = layout, kinds, notes
         self._stamp = partial(parse_stamp, month_first=month_first)
+        self._converters: dict[int | str, Callable[[str], float]] = {
+            at: self._coders.get(at, self._stamp)
+            for at, kind in kinds.items()
+            if kind != "number" or at in self._coders
+        }
         self._labels = {row[0] for row in layout.preamble if row and kind_of(row[0]) == "text"}
         self._width = len(layout.kinds)
         self._all_plain = layout.decimal != "," and list(kinds.values()) == ["number"] * self._width
@@ -122,8 +127,7 @@ class RowParser:
             # Unwanted cells are cut to one character. Unlike `usecols`, this checks each row's length.
             dtype=[(str(at), float if at in self._kinds else "U1") for at in range(width)],
             delimiter=None if self._layout.separator == " " else self._layout.separator,
-            converters={at: self._stamp for at, kind in self._kinds.items() if kind != "number"}
-            | self._coders,
+            converters=self._converters,
             comments=None,
             quotechar='"',
             ndmin=1,

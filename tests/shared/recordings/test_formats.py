@@ -190,6 +190,4 @@ def test_replay_needs_nothing_beyond_the_plain_install(tmp_path):
     modules = subprocess.run(
         [sys.executable, "-c", script, *paths], capture_output=True, text=True, check=True
     )
-    assert not {"scipy", "pandas", "h5py", "python_calamine", "plotly"} & set(
-        modules.stdout.split()
-    )
+    assert not {"scipy", "pandas", "h5py", "python_calamine", "plotly"} & set(modules.stdout.split())
