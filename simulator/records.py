@@ -37,7 +37,7 @@ def climate_of(record: Record, commissioned: date | None = None) -> Climate:
 
 def _daily_means(path: Path) -> tuple[date, Floats]:
     """The first date, and each day's mean from then on. Missing days are interpolated."""
-    recording = open_recording(path)
+    recording = open_recording(path, default_rate_hz=1 / DAY_S)  # so that one without dates is refused below
     thermometers = [at for at, channel in enumerate(recording.channels) if channel.working_unit == "°C"]
     if not recording.dated or len(thermometers or recording.channels) > 1:
         raise InputError(
