@@ -12,8 +12,10 @@ from scipy.spatial.transform import Rotation
 from shared.arrays import Floats
 from shared.frame.assembly import Frame
 from shared.frame.structure import Structure
+from shared.site import Site
 from simulator.conditions import Conditions
 from simulator.draws import Draws
+from simulator.hall import real_site
 from simulator.weather import towards
 
 CLAD, BARE = (
@@ -56,6 +58,14 @@ class Building:
         return _frozen(self.thawed, self._frozen_factor**frost) if frost else self.thawed
 
 
+def real_frame(drawing: Site | Frame, conditions: Conditions) -> Frame:
+    """A drawing may stand for a richer structure, unless the conditions have everything exactly as drawn."""
+    site = drawing.site if isinstance(drawing, Frame) else drawing
+    if site.world and conditions.model_error:
+        return Frame(real_site(site))
+    return drawing if isinstance(drawing, Frame) else Frame(site)
+
+
 def _scattered(frame: Frame, error: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Members and joints come first, so that a seed gives them the same errors whatever else a site has."""
     members, joints = len(frame.members), len(frame.joints)
@@ -84,7 +94,7 @@ def _frozen(thawed: Structure, factor: float) -> Structure:
     """Every bearing stiffer by a factor: those that the drawing has as springs, and those that it has not."""
     bearings = np.array([part.kind == "bearing" for part in thawed.frame.parts])
     soft = {joint: share * factor for joint, share in thawed.soft.items()}
-    return Structure(thawed.frame, thawed.stiffness * factor**bearings, thawed.mass, soft)
+    return thawed.changed(stiffness=thawed.stiffness * factor**bearings, soft=soft)
 
 
 def _factor(changed: Callable[[float], Structure], before: Structure, ratio: float) -> float:

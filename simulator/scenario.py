@@ -8,11 +8,14 @@ import numpy as np
 from shared.errors import InputError
 from shared.frame.snow import snow_cover
 from shared.frame.structure import Structure
+from shared.site import Site
 from simulator.conditions import FIELD, PAPER, Conditions
 from simulator.events import Earthquake
 from simulator.weather import MEAN_C
 
 __all__ = ["FIELD", "HEALTHY", "MEAN_C", "PAPER", "Conditions", "Earthquake", "Scenario"]
+
+SEIZED = 1000.0  # a seized bearing is this many times as stiff
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,7 @@ class Scenario:
     Scenario(damage={"105": 0.5}, temperature_c=-5, faults={"a1": "dead"})
     """
 
-    damage: dict[str, float] = field(
-        default_factory=dict
-    )  # member, connection or bearing: share of stiffness lost
+    damage: dict[str, float] = field(default_factory=dict)  # member, panel, connection or bearing: its loss
     soft: dict[str, float] = field(default_factory=dict)  # support's joint: see `Structure`
     snow: float = 0.0  # added mass, as a share of the dead load
     snow_side_deg: float | None = None  # snow lies only on the half that faces this bearing from x
@@ -49,22 +50,25 @@ class Scenario:
 
     def applied(self, built: Structure) -> Structure:
         frame = built.frame
-        stiffness, soft = built.stiffness.copy(), dict(built.soft)
-        for name, loss in self.damage.items():
-            if name not in frame.site.part_names or not 0 <= loss <= 1:
-                example = next(iter(frame.members))
-                raise InputError(
-                    f"cannot damage {name}:{loss:g}: name a member and a loss of 0 to 1, as {example}:0.5"
-                )
-            stiffness[frame.part_index[name]] *= max(1 - loss, 1e-6)
-        if strangers := {*self.soft, *self.seized} - {support.joint for support in frame.site.supports}:
-            raise InputError(f"joint {strangers.pop()!r} has no support: name one that has")
-        if not all(1e-6 <= share <= 1e6 for share in self.soft.values()):
-            raise InputError("a soft support needs a stiffness above zero, such as 0.1")
+        self._check_supports(frame.site)
         cover = snow_cover(frame, self.snow_side_deg)
         snow_kg, own_kg = self.snow_kg_m2 * frame.roof_m2 * cover, frame.masses_kg[:, 2]
+        if snow_kg[(own_kg == 0) & frame.free[2::6]].any():
+            raise InputError("snow would lie on joints that have no mass: give the sections a density")
         mass = built.mass * (1 + self.snow * cover) + snow_kg / np.where(own_kg > 0, own_kg, np.inf)
-        return Structure(frame, stiffness, mass, soft | self.soft)
+        seizures = {frame.site.bearing_name(joint): 1 - SEIZED for joint in self.seized}
+        return built.changed(mass=mass, soft=built.soft | self.soft).damaged(self.damage | seizures)
+
+    def _check_supports(self, site: Site) -> None:
+        """What would change nothing is refused, lest a healthy recording pass for a damaged one."""
+        held = {support.joint: set("xyz").intersection(support.held) for support in site.supports}
+        if strangers := {*self.soft, *self.seized} - set(held):
+            raise InputError(f"joint {strangers.pop()!r} has no support: name one that has")
+        for joint, share in self.soft.items():
+            if not 1e-6 <= share <= 1e6:
+                raise InputError("a soft support needs a stiffness above zero, such as 0.1")
+            if not held[joint]:
+                raise InputError(f"joint {joint!r} rests on springs already: soften them with --damage")
 
 
 HEALTHY = Scenario()

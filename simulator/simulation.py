@@ -11,7 +11,7 @@ from shared.signals.blocks import Block
 from shared.site import Ambient, Site
 from shared.units import G_M_S2
 from simulator import events, faults
-from simulator.building import Building
+from simulator.building import Building, real_frame
 from simulator.conditions import FIELD, Conditions
 from simulator.draws import Draws
 from simulator.scenario import HEALTHY, Scenario
@@ -40,8 +40,9 @@ class Simulation:
         start_s: float = 0.0,
         rate_hz: float | None = None,
     ) -> None:
-        frame = site if isinstance(site, Frame) else Frame(site)
-        self.site, self.conditions, self.time_s, self._start_s = frame.site, conditions, start_s, start_s
+        frame = real_frame(site, conditions)
+        self.site = site.site if isinstance(site, Frame) else site
+        self.conditions, self.time_s, self._start_s = conditions, start_s, start_s
         self.rate_hz = rate_hz or self.site.sampling.rate_hz
         self._draws = Draws(seed, weather_seed)
         self._rng = np.random.default_rng([seed, 1, 0 if weather_seed is None else 1 + weather_seed])

@@ -36,7 +36,7 @@ class Structure:
         loose: Mapping[str, float] | None = None,
         grips: Floats | None = None,
     ) -> None:
-        self.frame, self.soft = frame, dict(soft or {})
+        self.frame = frame
         self.stiffness = np.ones(len(frame.parts)) if stiffness is None else stiffness
         self.mass = np.ones(len(frame.points_m)) if mass is None else mass
         self.masses_kg = (np.hstack([frame.masses_kg, frame.inertias_kg_m2]) * self.mass[:, None]).ravel()

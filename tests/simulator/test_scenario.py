@@ -10,9 +10,11 @@ from shared.errors import InputError
 from shared.frame.assembly import Frame
 from shared.frame.structure import Structure
 from shared.units import G_M_S2
+from simulator.building import real_frame
 from simulator.conditions import CONDITIONS
 from simulator.dome import dome
 from simulator.events import Earthquake
+from simulator.hall import hall
 from simulator.scenario import HEALTHY, Scenario
 from simulator.simulation import Simulation
 from tests.support.simulated import STILL, recorded, stiff_tower
@@ -51,11 +53,34 @@ def test_damage_can_come_and_go_or_begin_later():
     assert damaged(damage_at_s=3.5 * WINDOW_S) == [4, 5, 6]
 
 
+def test_connections_and_bearings_are_damaged_by_name():
+    built = Simulation(tower(), CONDITIONS["as-built"]).built
+
+    def moved(scenario):
+        return np.mean(scenario.applied(built).frequencies_hz[:3] / built.frequencies_hz[:3]) - 1
+
+    assert moved(Scenario({"A0-A1": 0.9})) < moved(Scenario({"A0-A1@A1": 0.5})) < 0
+    assert moved(Scenario({"A0": 0.5})) < -0.003
+    assert 0.003 < moved(Scenario(seized=("A0",))) < moved(Scenario(seized=("A0", "B0", "C0"))) < 0.045
+
+
+def test_the_real_hall_is_recorded_whichever_drawing_is_given():
+    drawing = hall("bare")
+    simulation = Simulation(drawing, CONDITIONS["wind"])
+    assert simulation.site is drawing
+    assert simulation.built.frame.site.panels
+    assert recorded(simulation).shape == (36, 4096)
+    assert real_frame(drawing, STILL).site is drawing  # training must learn nothing of the real one
+    with pytest.raises(InputError, match="on springs already"):
+        simulation.scenario = Scenario(soft={drawing.supports[0].joint: 0.1})
+
+
 def test_a_scenario_that_is_refused_changes_nothing():
     simulation = simulated(before := Scenario({"A1-A2": 0.5}))
     for bad in (
         Scenario({"nowhere": 0.5}),
         Scenario(seized=("A3",)),
+        Scenario(seized=("A0",)),
         Scenario(faults={"atA1.x": "swapped=atB1"}),
     ):
         with pytest.raises(InputError):
