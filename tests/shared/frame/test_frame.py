@@ -15,7 +15,6 @@ from shared.site_files import read_site
 from shared.units import G_M_S2
 from simulator.dome import dome
 from simulator.scenario import Scenario
-from tests.support.brokers import require
 from tests.support.structures import tower
 from tests.support.trusses import girder
 
@@ -25,15 +24,6 @@ SITES = {
     "girder": girder,
     "footbridge": lambda: read_site(Path(lamella.__file__).parent / "examples/footbridge"),
 }
-
-
-@pytest.fixture(scope="module")
-def opensees():
-    try:
-        from benchmarks import opensees
-    except (ImportError, RuntimeError):
-        require(False, "OpenSeesPy (with libblas3 and liblapack3)")
-    return opensees
 
 
 def damaged(site, losses):
