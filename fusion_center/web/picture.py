@@ -55,7 +55,7 @@ def solid(site: Site, assessment: Assessment, by_region: bool = False) -> dict[s
     legend = None if by_region else {COLOURS[grade]: grade for grade in (*WORST_FIRST, "intact", "unknown")}
     figure: dict[str, Any] = drawing.figure(site, colours, legend, graded).to_plotly_json()
     for trace in figure["data"]:
-        if trace["mode"] == "lines" and not by_region:
+        if trace["mode"] == "lines" and "customdata" in trace and not by_region:
             # Plotly's dashes in three dimensions can be longer than a member, and hide it.
             trace["line"]["width"] = {"unknown": 1.5, "intact": 5}.get(trace["name"], 16)
         elif trace["name"].startswith("gateway") and not by_region:

@@ -6,6 +6,7 @@ from fusion_center.web.drawing import GREY, figure
 from fusion_center.web.standalone import page
 from simulator.dome import dome
 from tests.support.brokers import require
+from tests.support.buildings import everything
 from tests.support.trusses import girder
 
 
@@ -26,6 +27,23 @@ def test_members_take_the_colours_given():
     colours = members_by_colour(figure(dome(), {"105": "red"}, {"red": "damaged", "blue": "unused"}))
     assert list(colours) == ["red", GREY]
     assert (colours["red"], len(colours[GREY])) == ({"105"}, 175)
+
+
+def test_a_building_shows_all_that_it_holds():
+    drawn = figure(everything())
+    assert [trace.name for trace in drawn.data if trace.showlegend is not False] == [
+        *("region r", "panels", "rigid floors", "semi-rigid ends", "supports", "spring supports", "gateway g")
+    ]
+    sensors, axis = drawn.data[-2:]
+    assert (sensors.x[1], sensors.z[1], axis.text[0]) == (1.8, 7, "b.z")
+
+
+def test_connections_bearings_and_panels_take_the_colours_given():
+    parts = ["A1-B1@A1", "A0-A1@A0", "A0", "C0", "roof"]  # some are drawn rigid or fixed
+    drawn = figure(everything(), dict.fromkeys(parts, "red"), {"red": "severe"})
+    red = [trace for trace in drawn.data if "red" in (trace.line.color, trace.marker.color)]
+    assert {name for trace in red for name in trace.customdata} == set(parts)
+    assert [trace.name for trace in red if trace.showlegend] == ["severe"]
 
 
 def test_the_page_draws_offline_and_names_stay_text(tmp_path):

@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shared.errors import InputError
-from shared.site import Gateway, Grading
+from shared.frame.assembly import Frame
+from shared.site import Gateway, Grading, Site
 from shared.site_files import read_site, site_texts, write_new, write_site
 from shared.site_files.regions import changed
 from simulator.dome import dome
+from tests.support.buildings import everything
 from tests.support.site_folders import edited
 from tests.support.trusses import girder
 
@@ -24,6 +26,12 @@ def test_the_dome_comes_back_exactly(tmp_path, example):
 def test_a_site_that_was_read_comes_back_exactly(tmp_path, example):
     site = read_site(edited(tmp_path / "first", example=example))
     assert read_site(write_site(site, tmp_path / "second")) == site
+
+
+def test_all_that_a_building_can_hold_comes_back(tmp_path):
+    odd = everything().model_dump_json().replace("B3", r"B 3, \"top\"")
+    site = changed(Site.model_validate_json(odd), plane="xz")
+    assert read_site(write_site(site, tmp_path)) == site
 
 
 def test_rare_settings_come_back(tmp_path):
@@ -49,7 +57,7 @@ def test_nothing_is_written_if_any_file_is_there(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-TEXTS = site_texts(girder())
+TEXTS = site_texts(everything())
 
 
 @settings(max_examples=100)
@@ -70,3 +78,4 @@ def test_any_slip_gives_a_whole_site_or_a_message(file, place, length, typed):
             end for m in site.members for end in (m.start, m.end)
         }
         assert all(site.channels(gateway.name) for gateway in site.gateways)
+        Frame(site)
