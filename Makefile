@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-slow check benchmarks arm
+.PHONY: demo test test-slow check benchmarks arm docs
 
 # In a terminal it serves its page until Ctrl-C. Anywhere else nobody could stop it, so it runs to its end.
 demo: .venv/hub
@@ -25,6 +25,9 @@ benchmarks: .venv/bench
 
 arm: .venv/dev
 	$(BIN)/python -m benchmarks.arm
+
+docs: .venv/dev
+	$(BIN)/python -m docs.refresh $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
