@@ -19,7 +19,7 @@ class Damage(Part):
     loss: float  # 0 mends it
 
 
-class Fault(Part):
+class SensorToBreak(Part):
     sensor: str
     kind: str | None = None  # none mends it
 
@@ -46,7 +46,7 @@ class Controls:
             world.damage({asked.member.strip(): asked.loss})
 
         @self.router.post("/fault", status_code=204)
-        def fault(asked: Fault) -> None:
+        def fault(asked: SensorToBreak) -> None:
             world.spoil(asked.sensor, asked.kind)
 
         @self.router.post("/plug", status_code=204)

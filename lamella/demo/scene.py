@@ -38,11 +38,14 @@ class Scene:
 
     @property
     def details(self) -> list[str]:
+        said = self.assessment
         found = [
             f"member {f.member}: {f.grade}, {f.loss:.0%} loss, {f.confidence:.0%} confidence"
-            for f in self.assessment.findings
+            for f in said.findings
         ]
-        return [*found, *map(fault_line, broken(self.assessment)), *self.assessment.reasons]
+        coverage = said.coverage if said.state == "intact" else None
+        found += [each.in_words() for each in (coverage, said.added_load) if each]
+        return [*found, *map(fault_line, broken(said)), *said.reasons]
 
 
 @contextmanager
