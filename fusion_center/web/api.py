@@ -4,20 +4,21 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Annotated, Generic, TypeVar
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, Field
 
 from fusion_center.diagnosis.detail import MemberDetail
-from fusion_center.store import Alert, AlertEvent, StructureState
+from fusion_center.store import Alert, AlertEvent, Session, StructureState, Worst
 from fusion_center.store.alerts import MAX_NOTE
 from fusion_center.web import parameters
 from fusion_center.web.parameters import Slug, TheStore, Time
 from fusion_center.web.unpacking import band_db
 from shared.protocol.decision import Message, SensorFault
 from shared.protocol.messages import Status
-from shared.protocol.verdict import Assessment
+from shared.protocol.verdict import Assessment, Coverage
 
 VERSION = "1"
+ANONYMOUS = "web page"  # who acts where there is no login
 router = APIRouter(prefix="/api")
 
 T = TypeVar("T")
@@ -38,6 +39,11 @@ class StructureView(Assessment):
     silent: tuple[str, ...]
     model: str
     commissioned: bool
+
+
+class MemberView(MemberDetail):
+    coverage: Coverage | None
+    silent: tuple[str, ...] = Field(description="Gateways that give no current evidence.")
 
 
 class GatewayView(BaseModel):
@@ -67,9 +73,19 @@ class AlertStory(BaseModel):
     alert: Alert
     events: list[AlertEvent]
 
+    @classmethod
+    def of(cls, db: Session, alert: Alert) -> "AlertStory":
+        return cls(alert=alert, events=db.alerts.events(alert.id))
+
 
 class Note(Message):
     note: str = Field("", max_length=MAX_NOTE)
+
+
+class Acknowledgement(Note):
+    seen: int | None = Field(
+        None, description="The `revision` that was read. Without it, whichever is newest."
+    )
 
 
 class WantedWindow(Message):
@@ -109,11 +125,20 @@ def history(
     return _page(request, found, limit, lambda last: {"until_s": last.time_s})
 
 
+@router.get("/structures/{structure}/worst")
+def worst(store: TheStore, structure: Slug, since_s: Time = None, until_s: Time = None) -> list[Worst]:
+    """The worst grade and the highest loss of each member that was a finding in the period, worst first."""
+    with store.read() as db:
+        return db.assessments.worst(parameters.structure_named(db, structure).name, *bounds(since_s, until_s))
+
+
 @router.get("/structures/{structure}/member")
-def member(store: TheStore, structure: Slug, name: str) -> MemberDetail:
+def member(store: TheStore, structure: Slug, name: str) -> MemberView:
     """Why the hub thinks what it does of a member."""
     with store.read() as db:
-        return parameters.member_named(db, parameters.structure_named(db, structure), name)
+        state = parameters.structure_named(db, structure)
+        detail = parameters.member_named(db, state, name)
+    return MemberView(**dict(detail), coverage=state.assessment.coverage, silent=state.silent or ())
 
 
 @router.get("/structures/{structure}/gateways")
@@ -171,15 +196,29 @@ def alerts(
 @router.get("/alerts/{id}")
 def alert(store: TheStore, id: int) -> AlertStory:
     with store.read() as db:
-        return AlertStory(alert=parameters.alert_numbered(db, id), events=db.alerts.events(id))
+        return AlertStory.of(db, parameters.alert_numbered(db, id))
 
 
-@router.post("/alerts/{id}/acknowledge")
-def acknowledge(request: Request, store: TheStore, id: int, given: Note) -> Alert:
+@router.post("/alerts/{id}/notes")
+def add_note(request: Request, store: TheStore, id: int, given: Note) -> Alert:
+    """Adds to the log of any alert, open or not. It acknowledges nothing."""
     with store.write() as db:
-        return db.alerts.acknowledge(
-            parameters.alert_numbered(db, id).id, given.note, request.user or "web page"
+        return db.alerts.add_note(parameters.alert_numbered(db, id).id, given.note, request.user or ANONYMOUS)
+
+
+@router.post(
+    "/alerts/{id}/acknowledge", responses={409: {"description": "The alert is no longer as `seen`."}}
+)
+def acknowledge(request: Request, store: TheStore, id: int, given: Acknowledgement) -> Alert:
+    with store.write() as db:
+        parameters.alert_numbered(db, id)
+        alert = db.alerts.acknowledge(id, given.note, request.user or ANONYMOUS, given.seen)
+    if given.seen not in (None, alert.revision):  # only now, so that the note is committed
+        kept = " Your note is in its log." if given.note.strip() else ""
+        raise HTTPException(
+            409, f"The alert has changed since you saw it, and is not acknowledged: read it again.{kept}"
         )
+    return alert
 
 
 def bounds(since_s: float | None, until_s: float | None) -> tuple[float, float]:

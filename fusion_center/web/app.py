@@ -1,7 +1,5 @@
 """The web application: pages, API and static files, behind the guard."""
 
-from collections.abc import Callable, Sequence
-
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
@@ -12,21 +10,16 @@ from starlette.middleware.gzip import GZipMiddleware
 from fusion_center.store import Store, StoreError
 from fusion_center.web import api, exports, metrics, pages
 from fusion_center.web.guard import Guard
-from fusion_center.web.panel import Panel
+from fusion_center.web.panel import PagePanel
 from fusion_center.web.rendering import PLOTLY, STATIC, render
 from fusion_center.web.settings import WebSettings
 from shared.errors import InputError
 
 
-def create_app(
-    store: Store,
-    settings: WebSettings,
-    panel: Panel | None = None,
-    problems: Callable[[], Sequence[str]] | None = None,
-) -> Guard:
+def create_app(store: Store, settings: WebSettings, panel: PagePanel | None = None) -> Guard:
     # FastAPI's own pages of documentation load their scripts from the internet.
     app = FastAPI(title="Lamella", version=api.VERSION, docs_url=None, redoc_url=None)
-    app.state.store, app.state.panel, app.state.problems = store, panel, problems or tuple
+    app.state.store, app.state.panel = store, panel
     for router in (pages.router, api.router, exports.router, metrics.router):
         app.include_router(router)
     if panel:

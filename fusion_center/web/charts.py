@@ -5,18 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from html import escape
 from itertools import cycle
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from fusion_center.store import Moment, Trend
 from fusion_center.store.assessments import STATES
+from fusion_center.store.periods import Period
 from fusion_center.web.formatting import DATED_S, LAST_S, headline, tone
-from fusion_center.web.lookup import Period
 from fusion_center.web.picture import COLOURS
 from fusion_center.web.unpacking import band_db, raw_samples
 from shared.protocol.decision import Decision
 from shared.protocol.messages import RawWindow
+from shared.protocol.verdict import Candidate
 
 Figure = dict[str, Any]
 Series = tuple[str, Sequence[object], Sequence[float | None]]  # name, x, y
@@ -47,18 +49,19 @@ def states(moments: Sequence[Moment], period: Period) -> Figure:
     return _figure([trace], _time_axis(period), levels, height=170)
 
 
-def member(name: str, moments: Sequence[Moment], period: Period) -> Figure:
-    """A window that could not vouch for the member leaves a gap."""
-    times, losses, confidences = [], [], []
-    for time_s, assessment in moments:
-        finding = next((each for each in assessment.findings if each.member == name), None)
-        if finding or assessment.grade(name) == "intact":
-            times.append(time_s)
-            losses.append(finding.loss if finding else 0)
-            confidences.append(finding.confidence if finding else None)
-    x = _times(times, period)
-    traces = _traces([("stiffness lost", x, losses), ("confidence", x, confidences)])
-    return _figure(traces, _time_axis(period), {"tickformat": ".0%", "range": [-0.06, 1.06]})
+def member(
+    name: str, moments: Iterable[Moment], peaks: Iterable[tuple[float, Candidate]], period: Period
+) -> Figure:
+    """Its peaks of loss, and zero wherever it was intact. Where it was unknown there is a gap."""
+    intact_s = (time_s for time_s, said in moments if said.grade(name) == "intact")
+    points: list[tuple[float, float, float | None]] = [(time_s, 0.0, None) for time_s in intact_s]
+    ordered = sorted([*points, *((time_s, f.loss, f.confidence) for time_s, f in peaks)], key=itemgetter(0))
+    x = _times((time_s for time_s, _, _ in ordered), period)
+    series: list[Series] = [
+        ("stiffness lost", x, [each[1] for each in ordered]),
+        ("confidence", x, [each[2] for each in ordered]),
+    ]
+    return _figure(_traces(series), _time_axis(period), {"tickformat": ".0%", "range": [-0.06, 1.06]})
 
 
 def novelty(trends: Mapping[str, Sequence[Trend]], period: Period) -> Figure | None:

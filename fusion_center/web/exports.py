@@ -1,6 +1,7 @@
 """History as CSV, streamed a page at a time so that a year of it costs no memory and holds no transaction."""
 
 import io
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
@@ -9,10 +10,10 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from fusion_center.store import Alert, Moment, Session, Store, Stored
+from fusion_center.store import Alert, AlertEvent, Moment, Session, Store, Stored
 from fusion_center.web import lookup, parameters
-from fusion_center.web.api import bounds
-from fusion_center.web.formatting import DATED_S, LAST_S, fault_line
+from fusion_center.web.api import AlertStory, bounds
+from fusion_center.web.formatting import DATED_S, LAST_S, fault_line, to_inspect
 from fusion_center.web.parameters import Slug, TheStore, Time, WindowTime
 from fusion_center.web.unpacking import raw_samples
 from shared.tables import write_csv
@@ -42,12 +43,15 @@ def history_csv(store: TheStore, structure: Slug, since_s: Time = None, until_s:
     def rows() -> Iterator[Row]:
         for time_s, said in _all(store, page):
             remarks = said.label, "; ".join(map(fault_line, said.sensor_faults)), "; ".join(said.reasons)
+            more = [each.in_words() if each else "" for each in (said.coverage, said.added_load)]
+            more += "; ".join(each.member for each in to_inspect(said)), "; ".join(said.near)
             found: list[Row] = [(f.member, f.grade, f.loss, f.confidence) for f in said.findings]
             yield from (
-                (_date(time_s), time_s, said.state, *each, *remarks) for each in found or [[None] * 4]
+                (_date(time_s), time_s, said.state, *each, *remarks, *more) for each in found or [[None] * 4]
             )
 
     headings = "time time_s state member grade loss confidence label sensor_faults reasons"
+    headings += " coverage added_load candidates near"
     return _csv(f"{structure}-history", headings.split(), rows())
 
 
@@ -86,7 +90,10 @@ def window_csv(store: TheStore, structure: Slug, gateway: Slug, time_s: WindowTi
     """A raw window that the hub has fetched, as `lamella inspect` and `lamella analyze` read it."""
     with store.read() as db:
         window = parameters.window_at(db, structure, gateway, time_s)
-    rows = ((round(at / window.rate_hz, 9), *row) for at, row in enumerate(raw_samples(window).T))
+    rows = (
+        (round(at / window.rate_hz, 9), *(value if math.isfinite(value) else None for value in row))
+        for at, row in enumerate(raw_samples(window).T)
+    )
     return _csv(f"{structure}-{gateway}-{window.time_s:.0f}", ["time (s)", *window.channels], rows)
 
 
@@ -97,23 +104,17 @@ def alerts_csv(
     since_s: Time = None,
     until_s: Time = None,
 ) -> Csv:
-    def page(db: Session, last: Alert | None) -> list[Alert]:
-        return db.alerts.page(structure, False, since_s, until_s, last.id if last else None, PAGE)
+    def page(db: Session, last: AlertStory | None) -> list[AlertStory]:
+        found = db.alerts.page(structure, False, since_s, until_s, last.alert.id if last else None, PAGE)
+        return [AlertStory.of(db, alert) for alert in found]
 
-    rows = (
-        (
-            a.id,
-            a.structure,
-            a.kind,
-            a.level,
-            a.text,
-            *map(_date, (a.raised_s, a.ended_s, a.acknowledged_s)),
-            a.note,
-        )
-        for a in _all(store, page)
-    )
-    headings = ["id", "structure", "kind", "level", "text", "raised", "ended", "acknowledged", "note"]
-    return _csv("alerts", headings, rows)
+    def row(a: Alert, events: list[AlertEvent]) -> Row:
+        times = map(_date, (a.raised_s, a.ended_s, a.acknowledged_s))
+        log = "\n".join(f"{_date(e.time_s)} {e.what} by {e.by or 'the hub'}: {e.text}" for e in events)
+        return a.id, a.structure, a.kind, a.level, a.text, *times, a.note, _date(a.since_s), log
+
+    headings = "id structure kind level text raised ended acknowledged note since log"
+    return _csv("alerts", headings.split(), (row(each.alert, each.events) for each in _all(store, page)))
 
 
 def _all(store: Store, page: Callable[[Session, T | None], list[T]]) -> Iterator[T]:

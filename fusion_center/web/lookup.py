@@ -1,40 +1,18 @@
 """What pages, API and reports all ask of the store and the bundles."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from fusion_center.diagnosis.detail import MemberDetail
 from fusion_center.monitoring.structure import recall
 from fusion_center.store import Session, StructureState
+from fusion_center.store.periods import Period
+from fusion_center.web.places import place_of
 from shared.errors import InputError
 from shared.model.bundle import Bundle
 from shared.site import Site
 from shared.units import DAY_S
-
-
-@dataclass(frozen=True)
-class Health:
-    healthy: bool
-    running: bool
-    problems: tuple[str, ...]
-
-
-class Period(NamedTuple):
-    """On a structure's time scale, which in a replay is the recording's."""
-
-    since_s: float
-    until_s: float
-
-
-def health(db: Session) -> Health:
-    running = [worker for worker in db.workers.all() if worker.running]
-    problems = [worker.problem for worker in running if worker.problem]
-    if failing := db.notices.failing():
-        problems.append(f"notices that cannot be sent: {failing}; `lamella notify` tells why")
-    return Health(any(worker.healthy for worker in running), bool(running), tuple(dict.fromkeys(problems)))
 
 
 def is_replay(db: Session, structure: str) -> bool:
@@ -49,9 +27,13 @@ def recent(db: Session, state: StructureState, days: float = math.inf) -> Period
 
 
 def bundle_of(state: StructureState) -> Bundle | None:
+    return bundle_at(state.bundle_path, state.model)
+
+
+def bundle_at(path: Path, version: str) -> Bundle | None:
     """None where the store is read away from its models."""
     try:
-        return _bundle(state.bundle_path, state.model)
+        return _bundle(path, version)
     except (InputError, OSError):
         return None
 
@@ -65,15 +47,17 @@ def site_of(state: StructureState) -> Site | None:
 
 
 def explain(db: Session, state: StructureState, member: str) -> MemberDetail | None:
-    """None if there is no such member. An expired assessment explains nothing."""
+    """None if there is no such part. An expired assessment explains nothing."""
     bundle, site = bundle_of(state), site_of(state)
-    if not bundle or not site or member not in site.member_names:
+    if not bundle or not site or not place_of(site, member):
         return None
     grade = state.assessment.grade(member)
     finding = next((each for each in state.assessment.findings if each.member == member), None)
     detail = None if state.stale else recall(db, bundle).explain(member, state.silent)
     if detail and detail.grade == grade:
-        return detail
+        return detail.model_copy(update={"finding": finding})  # the one that every other interface gives
+    if grade == "intact" and member not in site.member_names:
+        grade = "unknown"  # an assessment need list only members as unknown
     return MemberDetail(member=member, grade=grade, finding=finding)
 
 

@@ -8,24 +8,20 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from fusion_center.store import Session, StoreError
+from fusion_center.store import Session, hub_health
 from fusion_center.store.assessments import severity
-from fusion_center.web import lookup
 from fusion_center.web.parameters import TheStore
 
 router = APIRouter()
 
 
 @router.get(
-    "/health", responses={503: {"description": "The hub is stopped, or lacks its broker or its store."}}
+    "/health",
+    responses={503: {"description": "The hub is stopped, or lacks its broker, its store or a model."}},
 )
 def health(store: TheStore) -> Response:
     """Whether the hub works, and nothing of the structures. It needs no login."""
-    try:
-        with store.read() as db:
-            healthy = lookup.health(db).healthy
-    except StoreError:
-        healthy = False
+    healthy = hub_health(store).healthy
     return JSONResponse({"healthy": healthy}, 200 if healthy else 503)
 
 
@@ -34,20 +30,21 @@ router.head("/health", include_in_schema=False)(health)  # as uptime monitors as
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(store: TheStore) -> Response:
+    healthy = hub_health(store).healthy
     with store.read() as db:
-        return Response(generate_latest(_Collector(db)), media_type="text/plain; version=0.0.4")
+        return Response(generate_latest(_Collector(db, healthy)), media_type="text/plain; version=0.0.4")
 
 
 class _Collector(Collector):
-    def __init__(self, db: Session) -> None:
-        self._db = db
+    def __init__(self, db: Session, healthy: bool) -> None:
+        self._db, self._healthy = db, healthy
 
     def collect(self) -> Iterator[Metric]:
         db = self._db
         states, tracks, alerts = db.structures.all(), db.gateways.all(), db.alerts.open_counts()
         silent = {(state.name, name) for state in states for name in state.silent or ()}
         stale = {state.name for state in states if state.stale}
-        yield GaugeMetricFamily("lamella_hub_healthy", "1 while the hub works.", lookup.health(db).healthy)
+        yield GaugeMetricFamily("lamella_hub_healthy", "1 while the hub works.", self._healthy)
         yield GaugeMetricFamily("lamella_notices_failing", "Notices yet to be sent.", db.notices.failing())
 
         worst, faults, open_alerts = (

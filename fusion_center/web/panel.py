@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from markupsafe import Markup
 
 
-class Panel(Protocol):
+class PagePanel(Protocol):
     router: APIRouter
 
     def html(self, page: str) -> Markup:

@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fusion_center.web import formatting
+from fusion_center.web.places import place_of
 
 STATIC = Path(__file__).with_name("static")
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
@@ -22,6 +23,7 @@ _environment = Environment(
     auto_reload=False,
 )
 _environment.filters |= {name: getattr(formatting, name) for name in formatting.__all__}
+_environment.filters["place_of"] = place_of
 _environment.filters["json"] = partial(json.dumps, separators=(",", ":"))
 _environment.globals["plotly_version"] = version("plotly")
 

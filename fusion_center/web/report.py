@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -14,20 +14,24 @@ from markupsafe import Markup
 from fusion_center.intake.timeline import SHORTEST_STEP_S
 from fusion_center.store import Moment, Session, StructureState, Trend
 from fusion_center.store.assessments import severity
+from fusion_center.store.periods import Period, Periods
 from fusion_center.web import charts, lookup, picture
-from fusion_center.web.lookup import Period
+from fusion_center.web.formatting import capital, named, worst_first
+from fusion_center.web.past_alerts import past_alerts
+from fusion_center.web.record import POINTS, PeriodRecord
 from fusion_center.web.rendering import PLOTLY, STATIC, render
-from shared.model.bundle import Bundle
+from shared.model.bundle import Bundle, Manifest
 from shared.protocol.decision import Decision
 from shared.protocol.verdict import Assessment
 from shared.site import Site
 
-POINTS = 300
-STRETCHES = 80  # of the period, in the strips that show coverage
-CURRENT_WINDOWS = 3  # an assessment this near the end of a period speaks for its end
-MOST_ALERTS = 200
+CURRENT_WINDOWS = 2  # a verdict this near the end of a period speaks for its end
 MOST_CHAPTERS = 6  # recordings that are shown in full, worst first; the table has them all
-MOST_MEMBERS = 4
+MOST_MEMBERS = 4  # with a chart of their own; the table has them all
+NEARLY_ALWAYS = 0.95
+UNJUDGED = Assessment(
+    time_s=0, state="unknown", reasons=("nothing was assessed at the end of the period",), unknown="all"
+)
 
 
 class Analysed(Protocol):
@@ -41,9 +45,12 @@ class Analysed(Protocol):
 
 @dataclass(frozen=True)
 class Chapter:
-    """A verdict, its picture, and the trends that led to it."""
+    """A period's record, its verdict and picture, and the trends that led to it."""
 
-    assessment: Assessment
+    record: PeriodRecord
+    assessment: Assessment  # with every part at its worst
+    end: Assessment
+    others: list[tuple[str, list[str]]]  # the members that were never a finding, in groups
     views: list[picture.Flat]
     figures: list[tuple[str, charts.Figure]]
 
@@ -51,77 +58,66 @@ class Chapter:
     def of(
         cls,
         site: Site | None,
-        assessment: Assessment,
-        moments: Sequence[Moment],
+        record: PeriodRecord,
+        verdict: Assessment,
+        end: Assessment,
         trends: Mapping[str, Sequence[Trend]],
-        period: Period,
     ) -> "Chapter":
-        trends = dict([*trends.items()][: charts.MOST_SERIES])
+        trends, period = dict([*trends.items()][: charts.MOST_SERIES]), record.period
         figures: dict[str, charts.Figure | None] = {}
-        if len(moments) > 1:
-            figures["The worst state of each stretch of time"] = charts.states(moments, period)
-            for finding in assessment.findings[:MOST_MEMBERS]:
-                figures[f"Member {finding.member}"] = charts.member(finding.member, moments, period)
+        if len(record.states) > 1:
+            figures["The worst state of each stretch of time"] = charts.states(record.states, period)
+            for finding in [f for f in worst_first(verdict) if f.member in record.parts][:MOST_MEMBERS]:
+                peaks = record.parts[finding.member].peaks.values()
+                figure = charts.member(finding.member, record.states, peaks, period)
+                figures[f"{capital(named(finding.member, site))}: the highest loss of each stretch"] = figure
             figures["How far the vibration is from the baseline"] = charts.novelty(trends, period)
             for name, trend in trends.items():  # every gateway sees the same modes, so one is enough
-                if figure := charts.frequencies(trend, period):
-                    figures[f"Natural frequencies, at gateway {name}"] = figure
+                if modes := charts.frequencies(trend, period):
+                    figures[f"Natural frequencies, at gateway {name}"] = modes
                     break
         drawn = [(title, figure) for title, figure in figures.items() if figure]
-        return cls(assessment, picture.flat(site, assessment), drawn)
+        return cls(record, verdict, end, _others(record, site), picture.flat(site, verdict), drawn)
 
 
 def of_period(db: Session, state: StructureState, period: Period) -> str:
-    name, bundle, site = state.name, lookup.bundle_of(state), lookup.site_of(state)
-    moments = db.assessments.thinned(name, *period, POINTS)
-    last = next(iter(db.assessments.page(name, *period, limit=1)), None)
-    replay, end = lookup.is_replay(db, name), _unknown("nothing was assessed at the end of the period")
-    if not replay and period.until_s >= db.now_s:
-        end = state.assessment
-    elif last and period.until_s - last.time_s <= CURRENT_WINDOWS * max(state.window_s, SHORTEST_STEP_S):
-        end = last.assessment
-    # Damage is not undone by a period that ends well, or in silence.
-    seen = [moment.assessment for moment in (*moments, *filter(None, [last]))]
-    verdict = max([end, *(a for a in reversed(seen) if a.state in ("changed", "damaged"))], key=severity)
+    name, site, replay = state.name, lookup.site_of(state), lookup.is_replay(db, state.name)
+    gateways, history = [track.name for track in db.gateways.tracks(name)], Periods(db.connection, db.now_s)
+    # A window that began just before the period reaches into it.
+    reach = Period(period.since_s - state.window_s, period.until_s)
+    delivered_s = {gateway: history.delivered_s(name, gateway, reach) for gateway in gateways}
+    record = PeriodRecord.of(history.moments(name, reach), delivered_s, period, state.window_s)
 
-    windows = (period.until_s - period.since_s) / state.window_s
-    counts = db.assessments.counts(name, *period)
-    expected = max(math.floor(windows), sum(counts.values()), 1)
-    coverage = db.decisions.coverage(name, *period, min(STRETCHES, math.floor(windows / 2)))
-    # A replay's alerts are dated by the hub's clock and its history is not, so there all are listed.
-    since_s, until_s = (None, None) if replay else period
-    alerts = db.alerts.page(name, False, since_s, until_s, limit=MOST_ALERTS + 1)
-    trends = {gateway: db.decisions.trend(name, gateway, *period, POINTS) for gateway in coverage}
+    live = not replay and period.until_s >= db.now_s
+    end = state.assessment if live else _at_the_end(record)
+    trends = {gateway: db.decisions.trend(name, gateway, *period, POINTS) for gateway in gateways}
+    models = {each.decision.model for trend in trends.values() for each in trend}
     return _render(
-        "report_period",
+        "period",
         name,
-        bundle,
+        lookup.bundle_of(state),
         site,
         db.now_s,
-        chapters=[Chapter.of(site, verdict, moments, trends, period)],
-        period=period,
-        end=end,
-        last=last,
+        chapters=[Chapter.of(site, record, record.verdict(end), end, trends)],
         replay=replay,
-        counts=dict([*counts.items(), ("not assessed", expected - sum(counts.values()))]),
-        expected=expected,
-        window_s=state.window_s,
-        coverage=coverage,
-        alerts=alerts[:MOST_ALERTS],
-        more_alerts=len(alerts) > MOST_ALERTS,
-        events={alert.id: db.alerts.events(alert.id) for alert in alerts},
-        baselines=db.structures.baselines(name),
+        alerts=past_alerts(db, name, period, replay),
+        baselines=list(_baselines(db, name, None if replay else period, models)),
     )
 
 
 def of_files(bundle: Bundle, results: Sequence[Analysed], now_s: float) -> str:
     site, window_s = bundle.site, bundle.manifest.sampling.window_s
     folder = os.path.commonpath([Path(result.file).absolute().parent for result in results])
-    ranked = sorted(enumerate(results, 1), key=lambda each: -severity(each[1].assessment))
-    shown = [result for _, result in ranked if not result.error][:MOST_CHAPTERS]
+    records = {number: _record(each, window_s) for number, each in enumerate(results, 1) if not each.error}
+    ranked = [
+        (number, each, records[number].verdict(each.assessment) if number in records else each.assessment)
+        for number, each in enumerate(results, 1)
+    ]
+    ranked.sort(key=lambda row: -severity(row[2]))
+    shown = [row for row in ranked if row[0] in records][:MOST_CHAPTERS]
     highest = [_highest(d for own in result.decisions.values() for d in own) for result in results]
     return _render(
-        "report_files",
+        "files",
         site.name,
         bundle,
         site,
@@ -130,44 +126,70 @@ def of_files(bundle: Bundle, results: Sequence[Analysed], now_s: float) -> str:
         ranked=ranked,
         folder=f"{folder}/" if all(result.file.startswith(f"{folder}/") for result in results) else "",
         across=charts.novelty_by_recording(highest) if len(results) > 1 else None,
-        counts=Counter("unread" if result.error else result.assessment.state for _, result in ranked),
-        shown=shown,
-        chapters=[_chapter(site, result, window_s) for result in shown],
+        counts=Counter("unread" if result.error else verdict.state for _, result, verdict in ranked),
+        shown=[result for _, result, _ in shown],
+        chapters=[_chapter(site, records[number], result, verdict) for number, result, verdict in shown],
+        baselines=[(bundle.version, None, bundle.manifest)],
         window_s=window_s,
     )
 
 
-def _chapter(site: Site, result: Analysed, window_s: float) -> Chapter:
-    moments = [Moment(assessment.time_s, assessment) for assessment in result.history]
-    times_s = [decision.time_s for own in result.decisions.values() for decision in own]
-    times_s += [moment.time_s for moment in moments]
-    period = Period(min(times_s), max(times_s) + window_s)
+def _baselines(
+    db: Session, structure: str, period: Period | None, seen: set[str]
+) -> Iterator[tuple[str, float, Manifest | None]]:
+    """Those in use in the period, oldest first. A replay's periods are not by the hub's clock: give None."""
+    uses = db.structures.baselines(structure)[::-1]
+    for use, until_s in zip(uses, [*(each.first_used_s for each in uses[1:]), math.inf], strict=False):
+        if use.model in seen or (period and use.first_used_s < period.until_s and until_s > period.since_s):
+            bundle = lookup.bundle_at(Path(use.bundle_path), use.model)
+            yield use.model, use.first_used_s, bundle.manifest if bundle else None
 
-    def stretch(each: Moment | Decision) -> int:
-        return int(POINTS * (each.time_s - period.since_s) / (period.until_s - period.since_s))
 
+def _others(record: PeriodRecord, site: Site | None) -> list[tuple[str, list[str]]]:
+    groups: dict[str, list[str]] = {
+        "never checked, and so unknown": [],
+        "intact when checked, but unchecked for part of the time in which the state was known": [],
+        "intact, and checked nearly whenever the state was known": [],
+    }
+    never, partly, always = groups.values()
+    for member, share in record.checked(site.member_names if site else ()).items():
+        (always if share >= NEARLY_ALWAYS else partly if share else never).append(member)
+    return [(about, members) for about, members in groups.items() if members]
+
+
+def _record(result: Analysed, window_s: float) -> PeriodRecord:
+    moments = sorted((Moment(each.time_s, each) for each in result.history), key=lambda each: each.time_s)
+    delivered_s = {name: sorted(each.time_s for each in own) for name, own in result.decisions.items()}
+    times_s = [*(time_s for own in delivered_s.values() for time_s in own), *(m.time_s for m in moments)]
+    return PeriodRecord.of(moments, delivered_s, Period(min(times_s), max(times_s) + window_s), window_s)
+
+
+def _chapter(site: Site, record: PeriodRecord, result: Analysed, verdict: Assessment) -> Chapter:
     def trend(own: list[Decision]) -> Trend:
         return Trend(own[0].time_s, own[0], _highest(own))
 
-    worst = [max(own, key=lambda moment: severity(moment.assessment)) for _, own in groupby(moments, stretch)]
     trends = {
-        gateway: [trend([*own]) for _, own in groupby(decisions, stretch)]
+        gateway: [trend([*own]) for _, own in groupby(decisions, lambda each: record.stretch(each.time_s))]
         for gateway, decisions in result.decisions.items()
     }
-    return Chapter.of(site, result.assessment, worst, trends, period)
+    return Chapter.of(site, record, verdict, result.history[-1], trends)
 
 
 def _highest(decisions: Iterable[Decision]) -> float | None:
     return max((decision.novelty for decision in decisions if decision.novelty), default=None)
 
 
-def _unknown(reason: str) -> Assessment:
-    return Assessment(time_s=0, state="unknown", reasons=(reason,), unknown="all")
+def _at_the_end(record: PeriodRecord) -> Assessment:
+    lately_s = record.period.until_s - CURRENT_WINDOWS * max(record.window_s, SHORTEST_STEP_S)
+    lately = [span.assessment for span in record.spans if span.assessment and span.period.until_s > lately_s]
+    return lately[-1] if lately else UNJUDGED
 
 
 def _render(
     template: str, name: str, bundle: Bundle | None, site: Site | None, now_s: float, **values: object
 ) -> str:
     own = {"plotly": PLOTLY, "plots": STATIC / "plots.js", "style": STATIC / "style.css"}
+    own["print"] = STATIC / "report.css"
     inline = {key: Markup(path.read_text(encoding="utf-8")) for key, path in own.items()}
-    return render(template, name=name, bundle=bundle, site=site, now_s=now_s, inline=inline, **values)
+    common = {"name": name, "bundle": bundle, "site": site, "now_s": now_s, "inline": inline}
+    return render(f"report/{template}", **common, **values)

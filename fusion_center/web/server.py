@@ -4,7 +4,7 @@ import logging
 import socket
 import ssl
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from fusion_center.web.settings import WebSettings
 from shared.errors import InputError
 
 if TYPE_CHECKING:
-    from fusion_center.web.panel import Panel
+    from fusion_center.web.panel import PagePanel
 
 log = logging.getLogger(__name__)
 
@@ -41,16 +41,8 @@ def check_web(settings: WebSettings) -> None:
 
 
 @contextmanager
-def serving(
-    store: Store,
-    settings: WebSettings,
-    panel: "Panel | None" = None,
-    problems: Callable[[], Sequence[str]] | None = None,
-) -> Iterator[str | None]:
-    """Yields the page's address, which takes requests at once; None if the settings turn it off.
-
-    `problems` asks the running hub what is wrong with it, which a locked or missing store cannot tell.
-    """
+def serving(store: Store, settings: WebSettings, panel: "PagePanel | None" = None) -> Iterator[str | None]:
+    """Yields the page's address, which takes requests at once; None if the settings turn it off."""
     if not settings.enabled:
         yield None
         return
@@ -60,7 +52,7 @@ def serving(
 
     check_web(settings)
     config = uvicorn.Config(
-        create_app(store, settings, panel, problems),
+        create_app(store, settings, panel),
         ssl_certfile=settings.cert,
         ssl_keyfile=settings.key,
         log_config=None,

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from fusion_center.store import Session, Store, StructureState
+from fusion_center.store.periods import Period
 from fusion_center.web import lookup, report
 from fusion_center.web.formatting import listed, when
 from lamella.workflows.analyze import Analysis, analyze
@@ -47,7 +48,7 @@ def report_period(
                 f"that period is empty, or outside the history of {state.name}: give --since before --until,"
                 f" within {when(first_s)} to {when(last_s)}"
             )
-        text = report.of_period(db, state, lookup.Period(since_s, until_s))
+        text = report.of_period(db, state, Period(since_s, until_s))
     return _write(out, text)
 
 

@@ -5,6 +5,7 @@ const POLL_MS = 2000;
 const STALE_MS = 12000;
 const KEPT = ".plot, input, select";  // their insides are Plotly's, or the user's
 let heard = Date.now();
+let failure = "";  // why the hub says that it cannot answer
 let turn = Promise.resolve();
 
 async function ask(address, options = {}) {
@@ -14,7 +15,8 @@ async function ask(address, options = {}) {
   if (response.ok) return response;
   if (response.status === 401) location.reload();  // the login has ended, and the form takes this page's place
   const text = await response.text();
-  throw new Error(text.startsWith("{") ? JSON.parse(text).detail : text);
+  const message = text.startsWith("{") ? JSON.parse(text).detail : text;
+  throw Object.assign(new Error(message), { status: response.status });
 }
 
 // Makes a node like its fresh copy. What is unchanged keeps its focus, its typed text and its camera.
@@ -43,7 +45,10 @@ function patch(old, fresh) {
     patch(match, child);
     return match;
   });
-  spare.forEach((node) => node.remove());
+  for (const node of spare) {
+    if (holdsDraft(node)) node.classList.add("left");
+    else node.remove();
+  }
   wanted.forEach((node, at) => old.childNodes[at] === node || old.insertBefore(node, old.childNodes[at] ?? null));
 }
 
@@ -54,46 +59,31 @@ async function update() {
   const focused = document.activeElement;
   patch(document.querySelector("main"), fresh.querySelector("main"));
   if (focused !== document.activeElement) focused.focus({ preventScroll: true });  // it has been moved
+  noteChanges();
   await drawPlots();  // a drawing that is behind makes the page stale too
   document.title = fresh.title;
-  heard = asked;
-  checkAge();
+  [heard, failure] = [asked, ""];
 }
 
 function refresh() {
-  turn = turn.then(update).catch((error) => console.warn(error));
+  const failed = (error) => {
+    failure = error.status >= 500 ? error.message : "";
+    console.warn(error);
+  };
+  turn = turn.then(update).catch(failed).then(checkAge);
   return turn;
 }
 
 function checkAge() {
-  const stale = Math.abs(Date.now() - heard) > STALE_MS;
+  const stale = Boolean(failure) || Math.abs(Date.now() - heard) > STALE_MS;
   document.body.classList.toggle("stale", stale);
   document.getElementById("stale").hidden = !stale;
   if (stale) {
     document.getElementById("heard").textContent = new Date(heard).toLocaleString();
-    document.title = "Out of date · Lamella";
+    document.getElementById("cause").textContent = failure ? `The hub is not working: ${failure}.` : "The hub does not answer.";
+    document.title = `${failure ? "The hub is not working" : "Out of date"} · Lamella`;
   }
 }
-
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (!form.dataset.post) return;
-  event.preventDefault();
-  form.querySelector("output")?.remove();
-  try {
-    const body = JSON.stringify(Object.fromEntries(new FormData(form)));
-    await ask(form.dataset.post, { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    await refresh();
-  } catch (error) {
-    form.appendChild(document.createElement("output")).textContent = `That failed: ${error.message}`;
-  }
-});
-
-document.addEventListener("pick", (event) => {
-  const form = document.querySelector("form[data-pick]") ?? document.getElementById("open-member");
-  form.querySelector("input").value = event.detail;
-  form.requestSubmit();
-});
 
 async function poll() {
   const began = Date.now();
@@ -103,6 +93,7 @@ async function poll() {
 }
 
 if (!document.getElementById("error")) {
+  noteChanges();
   turn = drawPlots().catch((error) => console.warn(error));
   setTimeout(poll, POLL_MS);
   setInterval(checkAge, 1000);

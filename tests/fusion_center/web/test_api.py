@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -67,6 +68,20 @@ def test_exports_cross_pages_and_keep_text_as_text(client, times, monkeypatch):
     assert [row["note"] for row in table(client, "/api/alerts.csv")] == ["'@SUM(A1)\n±"] + [""] * 6
 
 
+def test_no_note_is_lost_and_an_acknowledgement_covers_only_what_was_seen(client, store, times):
+    seen = client.get("/api/alerts/1").json()["alert"]["revision"]
+    assert client.post("/api/alerts/1/notes", json={"note": "first"}).json()["acknowledged_s"] is None
+    with store.write() as db:
+        db.alerts.escalate(1, "severe", ("=1+1",), "Worse")
+    late = client.post("/api/alerts/1/acknowledge", json={"note": "second", "seen": seen})
+    assert (late.status_code, client.get("/api/alerts/1").json()["alert"]["acknowledged_s"]) == (409, None)
+    assert client.post("/api/alerts/1/acknowledge", json={"note": "third", "seen": seen + 1}).is_success
+    for text in (client.get("/alerts/1").text, table(client, "/api/alerts.csv")[-1]["log"]):
+        assert re.search(
+            r"(?s)noted by web page.*first.*escalated.*second.*acknowledged by web page.*third", text
+        )
+
+
 def test_a_stopped_hub_looks_healthy_nowhere(client, store, times):
     def seen():
         families = text_string_to_metric_families(client.get("/metrics").text)
@@ -90,6 +105,7 @@ def test_a_raw_window_is_asked_for_and_comes_as_a_recording(client, store, times
     assert client.get(f"{path}.csv?time_s=5").status_code == 404
     assert client.post(f"{path}s", json={"time_s": 5}).status_code == 202
     samples = np.random.default_rng(0).standard_normal((2, 2500)).astype("<f4")
+    samples[1, 100:200] = np.nan
     with store.write() as db:
         assert db.windows.receive(
             "dome", "g1", RawWindow(time_s=5, rate_hz=20, channels=("a.x", "a.y"), samples=samples.tobytes())
@@ -97,7 +113,7 @@ def test_a_raw_window_is_asked_for_and_comes_as_a_recording(client, store, times
     (tmp_path / "window.csv").write_bytes(client.get(f"{path}.csv?time_s=5").content)
     recording = open_recording(tmp_path / "window.csv")
     assert (recording.names, recording.rate_hz) == (("a.x", "a.y"), pytest.approx(20))
-    assert pytest.approx(samples) == np.vstack([block.samples for block in recording.blocks()]).T
+    assert pytest.approx(samples, nan_ok=True) == np.vstack([block.samples for block in recording.blocks()]).T
     assert client.get("/structures/dome/gateways/g1/window?time_s=5").text.count('class="plot"') == 2
 
 

@@ -1,5 +1,4 @@
 import html
-import json
 import re
 
 import pytest
@@ -12,25 +11,10 @@ from shared.protocol.verdict import Assessment
 from shared.site import Gateway, Sensor, Site
 from tests.support.history import INTACT, WINDOW_S, add_history, add_structure, damaged
 from tests.support.hub import Bench
+from tests.support.pages import figure, text_of, verdict_tone
 
 UNKNOWN = Assessment(time_s=0, state="unknown", unknown="all")
 PAGES = ("/", "/alerts", "/structures/dome", "/structures/dome/gateways", "/structures/dome/member?name=105")
-
-
-def text_of(client, path):
-    answer = client.get(path)
-    assert answer.status_code == 200
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", answer.text)).split())
-
-
-def verdict_tone(client, path="/"):
-    return re.search(r'class="banner verdict (\w+)"', client.get(path).text)[1]
-
-
-def figure(client, path, name):
-    return json.loads(
-        html.unescape(re.search(rf'id="{name}"[^>]*data-figure="([^"]*)"', client.get(path).text)[1])
-    )
 
 
 def test_an_empty_hub_says_so(client):
@@ -121,7 +105,7 @@ def test_a_failing_store_is_an_error_page(client, store, monkeypatch):
     monkeypatch.setattr(store, "read", fail)
     page = client.get("/", headers={"Accept": "text/html"})
     assert (page.status_code, client.get("/health").status_code) == (503, 503)
-    assert "The hub cannot answer" in page.text
+    assert "<title>The hub is not working" in page.text
 
 
 def test_a_site_with_no_geometry_shows_its_sensors_and_its_commissioning(client_of, tmp_path):
@@ -174,3 +158,26 @@ def test_grades_darken_as_they_worsen():
 @pytest.mark.parametrize(("share", "text"), [(1, "100%"), (0.996, ">99%"), (0.004, "<1%"), (0, "0%")])
 def test_a_share_is_never_rounded_to_all_or_nothing(share, text):
     assert formatting.percent(share) == text
+
+
+def test_a_sick_hub_is_in_every_title_and_no_gateway_is_called_working(client, store):
+    with store.write() as db:
+        add_structure(db)
+    store.failure = "the store is locked"
+    assert client.get("/health").status_code == 503
+    for path in PAGES[:4]:
+        assert text_of(client, path).startswith("The hub is not working · ")
+        assert "The store is locked." in text_of(client, path)
+    assert "<div>working" not in client.get("/structures/dome/gateways").text
+
+
+def test_no_saved_window_drops_off_its_list(client, store):
+    with store.write() as db:
+        add_structure(db)
+        db.windows.offer("dome", "g1", [number * WINDOW_S for number in range(45)])
+    listed, query = [], ["?"]
+    while query:
+        page = client.get(f"/structures/dome/gateways/g1{html.unescape(query[0])}").text
+        listed += re.findall(r'name="time_s" value="(.*?)"', page)
+        query = re.findall(r'href="(.*?)#windows">Older', page)
+    assert [float(time_s) for time_s in listed[::-1]] == pytest.approx([n * WINDOW_S for n in range(45)])
