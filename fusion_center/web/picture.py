@@ -26,7 +26,7 @@ COLOURS = {
     "damaged": "#b02a1f",
 }
 MOST_LABELS = 8
-LONGEST_NAME = 16  # in a label
+LONGEST_NAME = 16  # in a flat view's label
 RAISED = (0.68, 0.68, 1.45)
 SIZE, MARGIN = 300, 22  # of a flat view
 LETTER, LINE, RING = 9.0, 16.0, 7.0  # the widest usual letter of its labels, their height, a ring's radius
@@ -37,7 +37,7 @@ class Mark(NamedTuple):
 
     name: str
     look: str  # a finding's grade, or "changed" for a candidate
-    text: str
+    remark: str  # follows its name in a label
 
 
 class Label(NamedTuple):
@@ -59,9 +59,9 @@ class Flat:
 
 def marks(assessment: Assessment) -> list[Mark]:
     """Findings, worst first, and then candidates. Under an added load those are listed, and not drawn."""
-    found = [Mark(f.member, f.grade, f"{_short(f.member)}: {f.grade}") for f in worst_first(assessment)]
+    found = [Mark(f.member, f.grade, f": {f.grade}") for f in worst_first(assessment)]
     candidates = () if assessment.added_load else to_inspect(assessment)
-    return found + [Mark(each.member, "changed", f"{_short(each.member)}?") for each in candidates]
+    return found + [Mark(each.member, "changed", "?") for each in candidates]
 
 
 def solid(site: Site, assessment: Assessment, by_region: bool = False) -> dict[str, Any]:
@@ -94,7 +94,7 @@ def solid(site: Site, assessment: Assessment, by_region: bool = False) -> dict[s
         dict(zip("xyz", place.middle_m.tolist(), strict=True))
         | look
         | {
-            "text": escape(mark.text, quote=False),
+            "text": escape(mark.name + mark.remark, quote=False),
             "ay": (-1) ** rank * -(35 + 14 * rank),
         }  # clear of each other
         for rank, (mark, place) in enumerate(placed[:MOST_LABELS])
@@ -134,9 +134,11 @@ def _flat(site: Site, assessment: Assessment, marked: str | None, title: str, x:
     for mark, place in placed:
         if place.kind != "member" or mark.look == "changed":
             paths[mark.look] += path(seen(place.outline_m))
-    labelled = _placed(site, [Mark(marked, "", _short(marked))]) if marked else placed[:MOST_LABELS]
+    labelled = _placed(site, [Mark(marked, "", "")]) if marked else placed[:MOST_LABELS]
     width, height = (extent * scale + 2 * MARGIN).round().tolist()
-    labels = _laid_out([(mark.text, seen(place.middle_m)) for mark, place in labelled], width)
+    labels = _laid_out(
+        [(_short(mark.name) + mark.remark, seen(place.middle_m)) for mark, place in labelled], width
+    )
     left = min([0, *(each.x - _half_width(each.text) for each in labels)])
     top = min([0, *(each.y - LINE for each in labels)])
     bottom = max([height, *(each.y + LINE for each in labels)])
