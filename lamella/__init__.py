@@ -17,6 +17,7 @@ _HOMES = {
     "lamella.workflows.grade": ("grade_file",),
     "lamella.workflows.hub": ("run_hub",),
     "lamella.workflows.hub_settings": ("open_store",),
+    "lamella.workflows.importing": ("import_site",),
     "lamella.workflows.init": ("init_site",),
     "lamella.workflows.inspect": ("inspect",),
     "lamella.workflows.report": ("report_files", "report_period"),

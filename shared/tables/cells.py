@@ -57,8 +57,8 @@ def is_remark(cells: list[str]) -> bool:
     )
 
 
-def sheets(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
-    """Each visible sheet's name and rows, with cells as text that loses nothing of their value."""
+def sheets(path: Path, hidden: bool = False) -> Iterator[tuple[str, Iterator[list[str]]]]:
+    """Each sheet's name and rows, with cells as text that loses nothing. Hidden sheets only if asked."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -66,7 +66,7 @@ def sheets(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
             _require_compact(path)
         with CalamineWorkbook.from_path(path) as book:
             for about in book.sheets_metadata:
-                if about.visible == SheetVisibleEnum.Visible:
+                if hidden or about.visible == SheetVisibleEnum.Visible:
                     yield about.name, _rows(book.get_sheet_by_name(about.name, load_merged_cells=False))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is not a readable workbook ({error}): save it again") from error

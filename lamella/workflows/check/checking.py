@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from lamella.workflows.check.layouts import propose, sights_of
 from lamella.workflows.check.report import Checked, SensorLayout
 from lamella.workflows.check.soundness import check_noise, check_sampling, frequencies_hz, solve
+from shared.arrays import Floats
 from shared.errors import InputError
 from shared.progress import Progress, quiet
 from shared.site_files import read_draft
@@ -29,7 +30,8 @@ def check_site(
         checked.mistakes, checked.frequencies_hz[0]
     """
     draft = read_draft(path)
-    site, hz, present, proposed, structure = draft.site, np.zeros(0), None, None, None
+    site, present, proposed, structure = draft.site, None, None, None
+    hz: Floats = np.zeros(0)
     progress("Solving the frame", 0)
     if site.members and (structure := solve(draft)):
         hz = frequencies_hz(structure)
