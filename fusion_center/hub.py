@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from fusion_center.alerts.ailments import Ailments
 from fusion_center.alerts.notices import beat, deliver, readdress
 from fusion_center.alerts.targets import targets
 from fusion_center.intake.inbox import Inbox, Letter
@@ -20,7 +21,7 @@ from fusion_center.publishing import states
 from fusion_center.publishing.commands import command
 from fusion_center.settings import HubSettings
 from fusion_center.store import Session, Store, StoreError
-from fusion_center.store.claims import Claims
+from fusion_center.store.claims import REPLACED, Claims
 from fusion_center.store.workers import LEASE_S
 from shared.protocol import topics
 from shared.protocol.link import Broker, Link
@@ -33,7 +34,8 @@ BATCH = 1000
 CHORES_S = 1.0
 IDLE_S = 0.2
 BEAT_S = LEASE_S / 6
-FIRST_RETRY_S, LAST_RETRY_S = 0.25, 8.0
+FIRST_RETRY_S, LAST_RETRY_S = 0.25, 4.0
+KEEPALIVE_S = 5  # at most, so that a broker that has gone silent is missed within twice this
 
 
 class Hub:
@@ -45,9 +47,10 @@ class Hub:
         self._settings, self._served, self._store = settings, served, store
         self._targets = targets(settings.notices)
         self._claims, self._inbox = Claims(store), Inbox()
-        self._new_link = threading.Event()
+        self._new_link, self._done = threading.Event(), threading.Event()
+        self._ailments = Ailments(self.name, self._targets, self._done)
         self._link = Link(
-            broker,
+            broker.model_copy(update={"keepalive_s": min(broker.keepalive_s, KEEPALIVE_S)}),
             f"lamella-hub.{secrets.token_hex(5)}",
             [topics.up("+", "+", "+")] if store.path else [],
             self._inbox.put,
@@ -58,7 +61,6 @@ class Hub:
         self._expires_s = broker.certificate_expires_s()
         self._fleet: Fleet | None = None
         self._mine: set[str] = set()
-        self._failure: str | None = None  # the store's
         self._owed = False  # a batch was dropped, and none has been stored since
         self._retry_s = FIRST_RETRY_S
         self._chores_due_s = self._beat_s = -math.inf
@@ -66,11 +68,15 @@ class Hub:
 
     @property
     def problem(self) -> str | None:
-        unlinked = None if self._link.connected else self._link.problem or "not yet connected to the broker"
-        return self._failure or unlinked or next(iter(self._served.problems.values()), None)
+        bundle = next(iter(self._served.problems.values()), self._fleet.trouble if self._fleet else None)
+        return self._store.failure or self._unlinked or bundle
+
+    @property
+    def _unlinked(self) -> str | None:
+        return None if self._link.connected else self._link.problem or "not yet connected to the broker"
 
     def run(self, stop: threading.Event) -> None:
-        watchdog, done = Watchdog(), threading.Event()
+        watchdog, done = Watchdog(), self._done
         with self._link:
             for target in self._targets:
                 threading.Thread(target=deliver, args=(self._store, target, done), daemon=True).start()
@@ -93,20 +99,25 @@ class Hub:
         try:
             self._work(letters)
         except StoreError as error:
-            if not self._failure:
+            if not self._store.failure:
                 log.error("%s; the gateways keep their decisions meanwhile", error)
-            self._failure, self._owed = str(error), self._owed or any(_is_decision(each) for each in letters)
+            self._store.failure, self._owed = (
+                str(error),
+                self._owed or any(_is_decision(each) for each in letters),
+            )
+            if str(error) != REPLACED:  # which is what `restore` is for
+                self._ailments.store_failed(str(error))
             self._forget()
-            self._send([states.presence(self.name, self._store.clock(), self._failure)])
+            self._send([states.presence(self.name, self._store.clock(), self._store.failure)])
             stop.wait(self._retry_s)
             self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
             return
         # On a nearly full disk small writes succeed, which proves nothing.
-        if self._failure and (
+        if self._store.failure and (
             not self._owed or not self._mine or any(_is_decision(each) for each in letters)
         ):
             log.warning("the store works again")
-            self._failure, self._owed, self._retry_s = None, False, FIRST_RETRY_S
+            self._store.failure, self._owed, self._retry_s = None, False, FIRST_RETRY_S
 
     def _work(self, letters: Sequence[Letter]) -> None:
         if self._fleet is None or time.monotonic() >= self._chores_due_s or self._new_link.is_set():
@@ -131,19 +142,19 @@ class Hub:
             if self._fleet is None:
                 db.workers.join(self.name)
                 readdress(db, self._targets)
+                keys, settings = [each.key for each in self._targets], self._settings
                 self._fleet = Fleet(
-                    self.name,
-                    [each.key for each in self._targets],
-                    self._settings.retention_days,
-                    self._expires_s,
+                    self.name, keys, settings.retention_days, self._expires_s, settings.alerts
                 )
             db.workers.beat(self.name, problem)
             self._fleet.serve(db, {name: self._served.bundles[name] for name in mine}, steady_s)
+            bundles = {str(folder): problem for folder, problem in self._served.problems.items()}
+            self._fleet.suffer(self._ailments.of(self._store.failure, self._unlinked, steady_s) | bundles)
             outgoing = self._fleet.chores(db, steady_s)
         if beating:
             self._beat_s, self._told = steady_s, problem
             outgoing.append(states.presence(self.name, db.now_s, problem))
-        gained = set() if self._failure else mine - self._mine
+        gained = set() if self._store.failure else mine - self._mine
         self._listen_to(mine)
         if relinked:
             self._fleet.due |= mine  # the broker may have lost their retained states
@@ -159,7 +170,7 @@ class Hub:
     def _write(self) -> Iterator[Session]:
         with self._claims.write() as db:
             if self._fleet and not db.workers.has(self.name):
-                raise StoreError("the store has been replaced, and is read afresh")
+                raise StoreError(REPLACED)
             yield db
 
     def _listen_to(self, mine: set[str]) -> None:
@@ -179,7 +190,7 @@ class Hub:
             self._link.publish(*message)
 
     def _is_well(self) -> bool:
-        if self._told or self._failure or time.monotonic() > self._beat_s + 2 * BEAT_S:
+        if self._told or self._store.failure or time.monotonic() > self._beat_s + 2 * BEAT_S:
             return False
         with suppress(StoreError), self._store.read() as db:
             return not db.notices.failing()

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr,
 
 from fusion_center.web.settings import WebSettings
 from shared.protocol.link import Broker, LocalPath
-from shared.site import Part, Slug
+from shared.site import Alerting, Part, Slug
 
 DEFAULT_STORE = "lamella.db"
 
@@ -33,6 +33,8 @@ class HubSettings(Part):
     broker: Broker | None = None  # `lamella hub` starts one on loopback if none is given
     web: WebSettings = WebSettings()
     notices: Annotated[tuple[SecretStr, ...], _ONE_OR_MORE] = ()  # Apprise URLs
+    # By structure. These override the `[alerts]` of the site that its model was trained from.
+    alerts: dict[Slug, Alerting] = Field(default_factory=dict)
     heartbeat_url: HttpUrl | None = Field(None, repr=False)  # fetched each minute while all is well
     worker: Slug | None = None  # this process's name in the store and on the broker
     retention_days: float | None = Field(None, ge=1)  # keep everything if not given

@@ -208,6 +208,13 @@ class Grading(Part):
     tables: dict[Name, dict[Indicator, tuple[float, float, float, float, float]]] = {}
 
 
+class Alerting(Part):
+    remind_hours: PositiveFloat = 4.0  # between notices of damage or load that nobody has acknowledged
+    loss_step: float = Field(0.1, gt=0, le=1)  # a loss that grows by this much is news, even within its grade
+    added_load_kg_m2: PositiveFloat = 25.0  # an added load alerts from here on
+    added_load_tonnes: PositiveFloat | None = None  # or from here, as for a structure with no roof
+
+
 class Site(Part):
     """A site without joints and members has no frame model, and is judged from its recordings alone."""
 
@@ -220,6 +227,7 @@ class Site(Part):
     sampling: Sampling = Sampling()
     ambient: Ambient = Ambient()
     grading: Grading = Grading()
+    alerts: Alerting = Alerting()
     joints: tuple[Joint, ...] = ()
     sections: tuple[Section, ...] = ()
     members: tuple[Member, ...] = ()

@@ -6,7 +6,10 @@ import urllib.request
 from collections.abc import Callable, Sequence
 from http.client import HTTPException
 
+from fusion_center.alerts.concerns import RULES
+from fusion_center.alerts.episodes import date
 from fusion_center.alerts.lifecycle import News
+from fusion_center.alerts.sightings import TRAILS
 from fusion_center.alerts.targets import Target
 from fusion_center.store import Session, Store, StoreError
 from fusion_center.store.notices import LONGEST_WAIT_S
@@ -16,22 +19,18 @@ log = logging.getLogger(__name__)
 SENDING_S = 120.0  # how long other workers leave a notice to the one that is sending it
 HEARTBEAT_S = 60.0
 LONGEST, BRIEF = 4000, 300  # characters in a notice's body
-_TOPICS = {
-    "damage": "change or damage",
-    "sensor": "sensor fault",
-    "silence": "silent gateway",
-    "certificate": "certificate near expiry",
-    "unknown": "state unknown",
-}
 
 
-def wording(news: News) -> tuple[str, str]:
+def wording(news: News, now_s: float) -> tuple[str, str]:
     """A notice's title and body. Only the body holds anything that a user or a gateway wrote."""
     alert = news.alert
-    topic = f"{alert.level} damage" if alert.level not in ("warning", "changed") else _TOPICS[alert.kind]
-    title = f"Lamella: {alert.structure}: {topic}" + ("" if news.what == "raised" else f" ({news.what})")
-    preface = "This is no longer seen: " if news.what == "ended" else ""
-    return title, f"{preface}{alert.text}\nAlert {alert.id}."
+    topic = (TRAILS.get(alert.kind) or RULES[alert.kind]).topic
+    if alert.level not in ("warning", "changed"):
+        topic = f"{alert.level} damage"
+    step = {"raised": "", "reminded": " (not yet acknowledged)"}.get(news.what, f" ({news.what})")
+    preface = "This is no longer seen: " if alert.ended_s is not None and news.what != "withdrawn" else ""
+    last = f"Alert {alert.id}, revision {alert.revision}, as of {date(now_s)}."
+    return f"Lamella: {alert.structure}: {topic}{step}", f"{preface}{alert.text}\n{last}"
 
 
 def readdress(db: Session, targets: Sequence[Target]) -> None:

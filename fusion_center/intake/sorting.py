@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -11,11 +11,23 @@ from fusion_center.intake.inbox import Letter
 from fusion_center.store import SetAside
 from fusion_center.store.decisions import runs
 from fusion_center.store.set_aside import Reason
+from fusion_center.store.unread import Unread
 from shared.protocol import topics
 from shared.protocol.decision import Message
-from shared.protocol.messages import Ack, BadMessage, Delivery, RawWindow, Status, decode, encode
+from shared.protocol.messages import (
+    MAX_OTHER_BYTES,
+    VERSION,
+    Ack,
+    BadMessage,
+    Delivery,
+    RawWindow,
+    Status,
+    decode,
+    encode,
+)
 
 KINDS: dict[str, type[Message]] = {"decision": Delivery, "status": Status, "window": RawWindow}
+NEWER = "the hub cannot read them, so upgrade it if the gateway is newer"
 
 
 class Outgoing(NamedTuple):
@@ -37,6 +49,8 @@ class Intake:
     def __init__(self, letters: Sequence[Letter], knows: Callable[[str, str], bool], now_s: float) -> None:
         self.by_structure: dict[str, list[Received]] = defaultdict(list)
         self.rejects: dict[tuple[str, str, Reason], tuple[SetAside, bytes]] = {}
+        self.unreadable: dict[tuple[str, str], str] = {}  # why a gateway's decisions cannot be read
+        self.unread: dict[tuple[str, str, str, int], Unread] = {}  # those that are to be kept all the same
         self._handled: dict[tuple[str, str, str], set[int]] = defaultdict(set)
         self._now_s = now_s
         for topic, payload, waited_s in letters:
@@ -66,17 +80,22 @@ class Intake:
             message = decode(kind, payload)
         except BadMessage as error:
             self.set_aside(structure, gateway, "malformed", str(error), payload)
-            # Unacknowledged, it would come again for ever, in a place that good ones need.
             if kind is Delivery and (ack := _identity(payload)):
-                self._handled[structure, gateway, ack.epoch].add(ack.ranges[0][0])
+                # Unacknowledged, it would come again for ever, in a place that good ones need.
+                key = structure, gateway, ack.epoch, ack.ranges[0][0]
+                self._handled[key[:3]].add(key[3])
+                self.unread[key] = Unread(*key, at_s, payload[: MAX_OTHER_BYTES + 1])
+                self.unreadable[structure, gateway] = f"{NEWER} ({error})"
+            elif kind is Delivery and _is_newer(payload):  # its gateway keeps it
+                self.unreadable[structure, gateway] = NEWER
             return
         self.by_structure[structure].append(Received(gateway, message, at_s, payload))
         if isinstance(message, Delivery):
             self._handled[structure, gateway, message.epoch].add(message.seq)
 
 
-def _identity(payload: bytes) -> Ack | None:
-    """A bad delivery's epoch and number, if its start holds them."""
+def _start(payload: bytes) -> dict[Any, Any]:
+    """The fields with which a bad message begins."""
     fields = {}
     unpacker = msgpack.Unpacker(max_buffer_size=4096)
     unpacker.feed(payload[:4096])
@@ -84,6 +103,17 @@ def _identity(payload: bytes) -> Ack | None:
         for _ in range(unpacker.read_map_header()):
             key = unpacker.unpack()
             fields[key] = unpacker.unpack()
+    return fields
+
+
+def _is_newer(payload: bytes) -> bool:
+    version = _start(payload).get("v")
+    return isinstance(version, int) and version > VERSION
+
+
+def _identity(payload: bytes) -> Ack | None:
+    """A bad delivery's epoch and number, if its start holds them."""
+    fields = _start(payload)
     with suppress(ValueError, KeyError):
         if type(fields["seq"]) is int:
             return Ack(epoch=fields["epoch"], ranges=((fields["seq"], fields["seq"]),))

@@ -1,6 +1,7 @@
 """The bundles that a hub serves, kept up to date with their folders."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,7 @@ from shared.model.bundle import MANIFEST, Bundle
 log = logging.getLogger(__name__)
 
 STEP = 250  # folders looked at in one go
+Stamp = tuple[int, int, int] | None  # a file's inode, size and time of change
 
 
 class ServedBundles:
@@ -22,7 +24,7 @@ class ServedBundles:
         self.bundles: dict[str, Bundle] = {}
         self.problems: dict[Path, str] = {}
         self._paths = [path.absolute() for path in paths]
-        self._stamps: dict[Path, tuple[int, int] | None] = {}
+        self._stamps: dict[Path, tuple[list[str], list[Stamp]]] = {}  # each bundle's files, as they were read
         self._round = self._folders()
         for path in self._paths:
             folders = sorted(_bundles_in(path))
@@ -46,29 +48,35 @@ class ServedBundles:
 
     def _folders(self) -> Iterator[Path]:
         """One by one, as listing thousands at once would hold up the hub's loop."""
-        gone = set(self.problems)
+        gone = {*self.problems, *self._stamps}
         for path in self._paths:
             for folder in _bundles_in(path):
                 gone.discard(folder)
                 yield folder
-        for folder in gone:
+        served = {bundle.path for bundle in self.bundles.values()} if gone else set()
+        yield from gone & served  # its loss is a problem until the hub is restarted without it
+        for folder in gone - served:
             self.problems.pop(folder, None)
+            self._stamps.pop(folder, None)
 
     def _look(self, folder: Path) -> None:
         try:
-            stamp = _stamp(folder)
-            if stamp and stamp == self._stamps.get(folder) and folder not in self.problems:
+            files, stamps = self._stamps.get(folder, ([], []))
+            if files and stamps == [_stamp(file) for file in files] and folder not in self.problems:
                 return
+            first = _stamp(manifest := str(folder / MANIFEST))  # before it is read, as it may be replaced
             bundle = Bundle.open(folder)
             if bundle.manifest.only:
                 raise InputError(f"{folder} is one gateway's copy: give the hub the whole bundle")
             other = self.bundles.get(bundle.manifest.name, bundle).path
-            if other.resolve() != folder.resolve() and _stamp(other):
+            if other.resolve() != folder.resolve() and (other / MANIFEST).exists():
                 raise InputError(f"{other} and {folder} are both of {bundle.manifest.name!r}: remove one")
         except (InputError, OSError) as error:
             self.problems[folder] = str(error)
         else:
-            self.bundles[bundle.manifest.name], self._stamps[folder] = bundle, stamp
+            files = [str(bundle.file(name)) for name in bundle.manifest.files]
+            self._stamps[folder] = [manifest, *files], [first, *map(_stamp, files)]
+            self.bundles[bundle.manifest.name] = bundle
             self.problems.pop(folder, None)
 
 
@@ -82,9 +90,9 @@ def _bundles_in(path: Path) -> Iterator[Path]:
         yield path
 
 
-def _stamp(folder: Path) -> tuple[int, int] | None:
+def _stamp(file: str) -> Stamp:
     try:
-        stat = (folder / MANIFEST).stat()
+        stat = os.stat(file)  # noqa: PTH116 (thousands a second)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return stat.st_ino, stat.st_mtime_ns
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns

@@ -3,25 +3,25 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 
-from fusion_center.alerts.concerns import concerns, doubt
+from fusion_center.alerts.concerns import concerns
 from fusion_center.alerts.lifecycle import AlertLifecycle, News
 from fusion_center.diagnosis.monitor import Monitor
 from fusion_center.intake.sorting import Received
-from fusion_center.intake.timeline import SLACK_S, Timeline
-from fusion_center.store import Moment, Session
+from fusion_center.intake.timeline import SLACK_S, Slots, Timeline
+from fusion_center.monitoring.chronicle import Chronicle
+from fusion_center.monitoring.judge import CannotJudge, Judge, Revisions
+from fusion_center.store import Session, Stored
 from fusion_center.store.decisions import Arrival
 from fusion_center.store.gateways import Track
 from fusion_center.store.set_aside import Reason
 from fusion_center.store.structures import Verdict
-from shared.errors import InputError
 from shared.model.bundle import Bundle
 from shared.protocol.decision import Decision
-from shared.protocol.messages import Delivery, RawWindow, Status
+from shared.protocol.messages import Delivery, RawWindow, Status, encode
 from shared.protocol.verdict import Assessment
+from shared.site import Alerting
 
 log = logging.getLogger(__name__)
 
@@ -32,48 +32,16 @@ Outboxes = dict[tuple[str, str], dict[int, tuple[Delivery, float, bytes]]]  # by
 
 def recall(db: Session, bundle: Bundle) -> Monitor:
     """The hub's monitor of a structure, rebuilt from the store, so that it can explain a member."""
-    timeline = Timeline(db.gateways.tracks(bundle.manifest.name), bundle.manifest.sampling.window_s)
-    monitor = Monitor(bundle)
-    MonitorFeed(db, bundle, monitor).advance(db, timeline)
-    return monitor
-
-
-class MonitorFeed:
-    """Gives a monitor the stored decisions up to the structure's newest window, and none beyond."""
-
-    def __init__(self, db: Session, bundle: Bundle, monitor: Monitor) -> None:
-        self.monitor = monitor
-        self.newest_s: dict[str, float] = {}  # of each gateway's decisions that the monitor could use
-        self.front_s = self._until_s = -math.inf
-        self._structure, self._model = bundle.manifest.name, bundle.version
-        self._held_s = db.decisions.latest_s(self._structure)  # the store has nothing later to give
-
-    def advance(self, db: Session, timeline: Timeline) -> None:
-        if (front_s := timeline.front_s()) is None or front_s <= self.front_s:
-            return
-        after_s, self.front_s, self._until_s = self._until_s, front_s, front_s + timeline.window_s / 2
-        if after_s < self._held_s:
-            for stored in db.decisions.newest(self._structure, Monitor.MEMORY, self._until_s, after_s):
-                self.add(*stored)
-
-    def add(self, gateway: str, time_s: float, decision: Decision) -> str | None:
-        """Why the decision does not fit the model, if it does not."""
-        if time_s > self._until_s:
-            self._held_s = max(self._held_s, time_s)
-        elif decision.model == self._model:
-            try:
-                self.monitor.add(gateway, decision, time_s)
-            except Exception as error:  # whatever a decision holds, it must not stop the others
-                return str(error) or repr(error)
-            self.newest_s[gateway] = max(time_s, self.newest_s.get(gateway, -math.inf))
-        return None
+    slots = Slots(bundle.manifest.sampling.window_s)
+    judged_s = db.structures.bookmark(bundle.manifest.name).judged_s
+    return Judge(db, Revisions(bundle), slots, math.inf if judged_s is None else slots.of(judged_s)).monitor
 
 
 class MonitoredStructure:
     """It runs ahead of the store within a transaction, so it must be dropped if that fails."""
 
-    def __init__(self, db: Session, bundle: Bundle, worker: str, steady_s: float) -> None:
-        self.bundle = bundle
+    def __init__(self, db: Session, bundle: Bundle, settings: Alerting, worker: str, steady_s: float) -> None:
+        self.bundle, self.settings = bundle, settings
         self.name, gateways = bundle.manifest.name, bundle.manifest.gateways
         window_s = bundle.manifest.sampling.window_s
         db.structures.register(self.name, bundle.path, bundle.version, bundle.commissioned, window_s, worker)
@@ -82,81 +50,96 @@ class MonitoredStructure:
         self.timeline = Timeline((known.get(name) or Track(self.name, name) for name in gateways), window_s)
         self.tracks = self.timeline.tracks
         self.changed = self.tracks.keys() - known  # gateways whose tracks are still to be saved
+        self.chronicle = Chronicle(db, bundle, self.timeline, settings)
         self.assessed_s = self.due_s = -math.inf
-        self._evidence: MonitorFeed | None = None  # built when first needed, as that takes a while
-        self._trouble: str | None = None
-        self._alarm = AlertLifecycle(self.name, db.alerts.active(self.name), self.timeline.step_s)
+        self.trouble: str | None = None  # why its bundle cannot judge
+        self.unjudged: dict[str, str] = {}  # why, by gateway, since the last assessment
+        self._alarm = AlertLifecycle(self.name, db.alerts.active(self.name), self.timeline.slots.step_s)
         self._steady_s = steady_s
-        self._front_s: float | None = None
+        self._judged_s: float | None = None
 
-    def is_due(self, now_s: float) -> bool:
-        return not self.assessed_s - SLACK_S <= now_s < self.due_s
+    def is_due(self, now_s: float, steady_s: float) -> bool:
+        return not self.assessed_s - SLACK_S <= now_s < self.due_s or self.chronicle.has_work(steady_s)
 
-    def receive(self, db: Session, messages: Sequence[Received], refuse: Refuse) -> list[Arrival]:
-        """Returns the decisions that are new, for the caller to store."""
-        timeline, placed = self.timeline, []
+    def receive(
+        self, db: Session, messages: Sequence[Received], refuse: Refuse, steady_s: float
+    ) -> list[Arrival]:
+        """Returns the decisions that are new, for the caller to store before it asks for an assessment."""
+        timeline, placed, went_back = self.timeline, [], False
         for (gateway, epoch), deliveries in self._sort(db, messages, refuse).items():
             for seq in sorted(db.decisions.unseen(self.name, gateway, epoch, deliveries)):
                 delivery, received_s, _ = deliveries[seq]
                 time_s = timeline.place(delivery, received_s)
                 if timeline.note(self.tracks[gateway], delivery, time_s, received_s):
                     db.decisions.supersede(self.name, gateway, time_s - timeline.window_s / 2)
-                    self._evidence = None
+                    went_back = True
                 placed.append((gateway, time_s, deliveries[seq]))
-        if not placed:
-            return []
-        evidence, arrivals = self._advanced(db), []
+        arrivals, evidence = [], []
         for gateway, time_s, (delivery, received_s, payload) in placed:
             decision, sampled_s = delivery.decision, None
-            counts = timeline.is_evidence(self.tracks[gateway], delivery, time_s, received_s)
-            if counts and evidence and (misfit := evidence.add(gateway, time_s, decision)):
-                refuse(self.name, gateway, "unfit", misfit, payload)
-                continue
+            if counts := timeline.is_evidence(self.tracks[gateway], delivery, time_s, received_s):
+                evidence.append(Stored(gateway, time_s, decision))
+            else:
+                self._pass_over(gateway, decision, "the time of a window that shows a change is unknown")
             if counts and decision.sample:
                 sampled_s = timeline.began_s(delivery, received_s) or (None if delivery.replay else time_s)
             key = self.name, gateway, delivery.epoch, delivery.seq
             arrivals.append(Arrival(*key, time_s, counts, received_s, sampled_s, decision.novelty, payload))
+        self.chronicle.take(evidence, went_back, steady_s)
         return arrivals
 
-    def assess(self, db: Session) -> tuple[Verdict, Moment | None]:
-        """The present state, and its place in the history."""
-        evidence, timeline, now_s = self._advanced(db), self.timeline, db.now_s
-        heard = [
-            track
-            for track in timeline.current
-            if evidence
-            and evidence.newest_s.get(track.name, -math.inf) > evidence.front_s - timeline.patience_s
-        ]
-        silent = tuple(sorted(self.tracks.keys() - {track.name for track in heard}))
-        assessment = self._judge(evidence, silent)
-        expires_s = min((track.made_s or 0 for track in heard), default=now_s) + timeline.patience_s
-        self.assessed_s, self.due_s = now_s, min(expires_s, now_s + timeline.step_s)
-        verdict = Verdict(self.name, assessment, now_s, expires_s + GRACE_S, silent)
-        if (front_s := timeline.front_s()) is None:
-            return verdict, None
-        idle = max(now_s - timeline.made_s, 0) / timeline.window_s  # the history goes on through a silence
-        window = round(front_s / timeline.window_s) + round(idle)
-        return verdict, Moment(window * timeline.window_s, assessment)
+    def assess(self, db: Session, refuse: Refuse, steady_s: float) -> Verdict:
+        """Brings the history up to date, and gives the present state."""
+        timeline, now_s = self.timeline, db.now_s
+        self.changed.update(track.name for track in timeline.lapse(now_s))
+        assessment, silent = self._judge(db, steady_s)
+        for (gateway, time_s, decision), misfit in self.chronicle.unjudged:
+            self._pass_over(
+                gateway, decision, misfit or f"model {decision.model} shows a change, and is not the hub's"
+            )
+            if misfit:
+                db.decisions.discount(self.name, gateway, time_s)
+                refuse(self.name, gateway, "unfit", misfit, encode(decision))
+        self.chronicle.unjudged.clear()
+        patience_s, step_s = timeline.slots.patience_s, timeline.slots.step_s
+        made_s = [track.made_s or 0 for track in timeline.current if track.name not in silent]
+        expires_s = min(made_s, default=now_s) + patience_s
+        awaited_s = (
+            timeline.next_deadline_s(now_s) if self.chronicle.is_waiting or timeline.replay else math.inf
+        )
+        self.assessed_s, self.due_s = now_s, min(expires_s, now_s + step_s, awaited_s)
+        return Verdict(self.name, assessment, now_s, expires_s + GRACE_S, silent, self.chronicle.bookmark)
 
-    def alert(self, db: Session, verdict: Verdict, steady_s: float, own_expiry_s: float | None) -> list[News]:
-        """`own_expiry_s` is when the hub's certificate expires, if this structure is to tell of that."""
+    def alert(
+        self,
+        db: Session,
+        verdict: Verdict,
+        steady_s: float,
+        own_expiry_s: float | None,
+        ailments: Mapping[str, str],
+    ) -> list[News]:
+        """The last two are of the hub itself, where this structure is to tell of them."""
         timeline = self.timeline
-        front_s = timeline.front_s() if timeline.replay else None
+        judged_s = verdict.bookmark.judged_s if timeline.replay else None
         # Alerts wait for so many windows, and in a replay those pass faster than the clock.
-        replayed_s = 0 if front_s is None or self._front_s is None else front_s - self._front_s
-        passed_s = max(steady_s - self._steady_s, min(replayed_s, timeline.patience_s))  # a gap shows nothing
-        self._steady_s, self._front_s = steady_s, front_s
+        replayed_s = 0 if judged_s is None or self._judged_s is None else judged_s - self._judged_s
+        passed_s = max(
+            steady_s - self._steady_s, min(replayed_s, timeline.slots.patience_s)
+        )  # a gap shows nothing
+        self._steady_s, self._judged_s = steady_s, judged_s
         stopped = [
             name
             for name in verdict.silent
             if (track := self.tracks[name]).time_s is not None
-            and (track.lapsed or (track.replay and not timeline.keeps_pace(track, db.now_s)))
+            and (track.lapsed or timeline.is_overdue(track, db.now_s))
         ]
         expiries = {name: t.status.certificate_expires_s for name, t in self.tracks.items() if t.status}
-        found = concerns(verdict, stopped, {**expiries, "the hub": own_expiry_s})
-        return self._alarm.update(
-            db, found, passed_s, partial(doubt, db, self.bundle.version, verdict.assessment)
-        )
+        if self.trouble:
+            ailments = {str(self.bundle.path): self.trouble, **ailments}
+        found = concerns(verdict, stopped, {**expiries, "the hub": own_expiry_s}, self.unjudged, ailments)
+        ledger, self.unjudged = self.chronicle.ledger, {}
+        news, ledger.news = ledger.news, []
+        return [*news, *self._alarm.update(db, found, passed_s)]
 
     def _sort(self, db: Session, messages: Sequence[Received], refuse: Refuse) -> Outboxes:
         """Deals with statuses and raw windows, and returns the deliveries."""
@@ -172,42 +155,28 @@ class MonitoredStructure:
                 db.windows.offer(self.name, gateway, set(message.saved_windows).difference(known))
                 track.status, track.model = message, message.model
                 track.clock_offset_s = message.clock_s - received_s
+                if not message.backlog and self.timeline.is_overdue(track, received_s):
+                    track.lapsed, self.due_s = True, -math.inf
             elif isinstance(message, RawWindow) and not db.windows.receive(self.name, gateway, message):
                 refuse(self.name, gateway, "unasked", "a raw window that nobody asked for", payload)
         return outboxes
 
-    def _advanced(self, db: Session) -> MonitorFeed | None:
-        """None if the bundle cannot be read."""
-        timeline = self.timeline
-        self.changed.update(track.name for track in timeline.lapse(db.now_s))
-        if not self._evidence or (timeline.front_s() or 0) < self._evidence.front_s - timeline.window_s / 2:
-            self._evidence = None
-            with self._contained():
-                monitor = Monitor(self.bundle)
-            if self._trouble:
-                return None
-            self._evidence = MonitorFeed(db, self.bundle, monitor)
-        self._evidence.advance(db, timeline)
-        return self._evidence
+    def _pass_over(self, gateway: str, decision: Decision, why: str) -> None:
+        if (decision.novelty or 0) > 1:  # nobody need be woken for a window like the baseline's
+            self.unjudged[gateway] = why
 
-    @contextmanager
-    def _contained(self) -> Iterator[None]:
-        """One structure's trouble makes it unknown, and must not stop the others."""
-        before, self._trouble = self._trouble, None
+    def _judge(self, db: Session, steady_s: float) -> tuple[Assessment, tuple[str, ...]]:
+        before, self.trouble = self.trouble, None
         try:
-            yield
-        except Exception as error:
-            self._trouble = f"the hub cannot assess it: {error}"
-            if self._trouble != before:
-                log.error("%s: %s", self.name, self._trouble, exc_info=not isinstance(error, InputError))
-
-    def _judge(self, evidence: MonitorFeed | None, silent: Sequence[str]) -> Assessment:
-        if evidence:
-            with self._contained():
-                assessment = evidence.monitor.assess(silent)
-        if self._trouble:
-            return Assessment(time_s=0, state="unknown", reasons=(self._trouble,), unknown="all")
+            self.chronicle.advance(db, steady_s)
+            assessment, silent = self.chronicle.present(db, {track.name for track in self.timeline.current})
+        except CannotJudge as error:
+            self.trouble = f"the hub cannot assess it: {error}"
+            if self.trouble != before:
+                log.error("%s: %s", self.name, self.trouble)
+            unknown = Assessment(time_s=0, state="unknown", reasons=(self.trouble,), unknown="all")
+            return unknown, tuple(sorted(self.tracks))
         if others := [name for name in silent if self.tracks[name].model not in (None, self.bundle.version)]:
             reason = f"another model than the hub's runs on {', '.join(others)}: see `lamella rollout`"
-            return assessment.model_copy(update={"reasons": (*assessment.reasons, reason)})
-        return assessment
+            assessment = assessment.model_copy(update={"reasons": (*assessment.reasons, reason)})
+        return assessment, silent

@@ -49,7 +49,7 @@ class Commander:
                     self._sent.pop(key, None)
                     continue
                 earlier = self._sent.pop(key, {})
-                for order in (*self._unmet(monitored, track), *windows.get(key, ())):
+                for order in (*self._unmet(monitored, track, db.now_s), *windows.get(key, ())):
                     self.doubtful.add(monitored.name)
                     is_bundle = order[0] == "bundle"
                     times, due_s = earlier.get(order, (0, steady_s))
@@ -60,15 +60,15 @@ class Commander:
                         yield from self._say(monitored, track, order)
                     self._sent.setdefault(key, {})[order] = times, due_s
 
-    def _unmet(self, monitored: MonitoredStructure, track: Track) -> Iterator[Order]:
+    def _unmet(self, monitored: MonitoredStructure, track: Track, now_s: float) -> Iterator[Order]:
         status, version, wanted = (
             track.status,
             monitored.bundle.version,
             monitored.name in self._commissioning,
         )
-        if status is None:
+        if status is None or monitored.timeline.is_overdue(track, now_s):
             yield _STATUS
-        elif status.commissioning != wanted:
+        if status and status.commissioning != wanted:
             yield "commissioning", wanted
         if track.model not in (None, version) and not (status and status.refused_model == version):
             yield "bundle", version

@@ -22,6 +22,11 @@ MAX_NOTE = 4000
 _ = alerts.c
 _OWN = _.structure == bindparam("of_structure")
 _ACTIVE = select(alerts).where(_.open == true(), _OWN, _.ended_s.is_(None))
+_OPEN = (
+    select(alerts)
+    .where(_.open == true(), _.structure.in_(bindparam("structures", expanding=True)))
+    .order_by(_.id)
+)
 _CHANGE = update(alerts).where(_.id == bindparam("alert")).returning(*_)
 
 
@@ -113,6 +118,12 @@ class Alerts(Queries):
         query = select(_.structure, func.count()).where(_.open == true()).group_by(_.structure)
         return {structure: count for structure, count in self._run(query)}  # noqa: C416 (a result has keys)
 
+    def open_of(self, structures: Collection[str]) -> list[Alert]:
+        """Oldest first."""
+        return (
+            [_alert(row) for row in self._run(_OPEN, {"structures": list(structures)})] if structures else []
+        )
+
     def events(self, id: int) -> list[AlertEvent]:
         """Its log, oldest first."""
         query = select(*list(alert_events.c)[2:]).where(alert_events.c.alert == id)
@@ -149,7 +160,7 @@ class Alerts(Queries):
     def unacknowledged(self, kinds: Collection[Kind]) -> list[tuple[int, str, float]]:
         """The id, the structure and the `notified_s` of each."""
         query = select(_.id, _.structure, _.notified_s).where(_.open == true(), _.acknowledged_s.is_(None))
-        return list(self._run(query.where(_.kind.in_(kinds))).tuples())
+        return [(id, name, at_s) for id, name, at_s in self._run(query.where(_.kind.in_(kinds)))]
 
     def begin(
         self, structure: str, kind: Kind, level: Level, subjects: tuple[str, ...], text: str, **more: Any

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from sqlalchemy import Connection, text
 
-from fusion_center.store.database import LAMELLA, Session, Store
+from fusion_center.store.database import LAMELLA, Session, Store, StoreError
 from shared.errors import InputError
 
+REPLACED = "the store has been replaced, and is read afresh"
 ORPHAN_ROUNDS = 4  # how long a structure may lie unclaimed before a worker takes it beyond its share
+LOCKED_MS = 5000  # a hub that has waited this long for its store says that it is not well
 
 # The server frees the locks of a worker whose machine has vanished, or which hangs, after these times.
 _PATIENCE = {
@@ -23,6 +25,7 @@ _PATIENCE = {
     "tcp_user_timeout": 6000,
     "idle_in_transaction_session_timeout": 30_000,
     "idle_session_timeout": 30_000,
+    "lock_timeout": LOCKED_MS,
 }
 _LOCKS = text("""
     SELECT array_agg(pid ORDER BY pid) FILTER (WHERE objsubid = 2 AND classid = :lamella AND objid = 1),
@@ -55,6 +58,7 @@ class Claims:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._connection: Connection | None = None
+        self._file: int | None = None  # the one that the connection has open
         self._mine: set[str] = set()
         self._adopted: set[str] = set()
         self._unclaimed: Counter[str] = Counter()
@@ -62,6 +66,9 @@ class Claims:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
+        before, self._file = self._file, self._store.follow_file()
+        if self._connection and self._file != before:
+            raise StoreError(REPLACED)
         with self._store.explained():
             connection = self._connection or self._connect()
             with connection.begin():
@@ -101,7 +108,9 @@ class Claims:
 
     def _connect(self) -> Connection:
         connection = self._connection = self._store.engine.connect().execution_options(writing=True)
-        if not self._store.path:
+        if self._store.path:  # beneath SQLAlchemy, which would first wait for the lock
+            connection.connection.cursor().execute(f"PRAGMA busy_timeout = {LOCKED_MS}")
+        else:
             with connection.begin():
                 for setting, value in _PATIENCE.items():
                     connection.execute(text(f"SET {setting} = {value}"))

@@ -1,11 +1,11 @@
 """Copies one store into another of either kind: what backup, restore and move all do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import Executable, LargeBinary, column, delete, func, insert, select, table, text
 
-from fusion_center.store.database import Store
+from fusion_center.store.database import Session, Store
 from fusion_center.store.schema import Packed, metadata, workers
 from shared.errors import InputError
 from shared.progress import Progress, quiet
@@ -13,11 +13,17 @@ from shared.progress import Progress, quiet
 ROWS = 1000  # at a time
 
 
-def copy(source: Store, target: Store, replace: bool = False, progress: Progress = quiet) -> dict[str, int]:
+def copy(
+    source: Store,
+    target: Store,
+    replace: bool = False,
+    progress: Progress = quiet,
+    finish: Callable[[Session, Session], object] = lambda old, new: None,
+) -> dict[str, int]:
     """One moment of the source, in one transaction of the target. Returns each table's rows.
 
     Workers are left out. A hub that runs on the target thus finds itself forgotten, and reads the store
-    afresh; until one does, the copied states read as unknown.
+    afresh; until one does, the copied states read as unknown. `finish` ends both transactions.
     """
     if source.name == target.name or (source.path and target.path and source.path.samefile(target.path)):
         raise InputError(f"{source.name} cannot be copied onto itself: name another store")
@@ -48,4 +54,5 @@ def copy(source: Store, target: Store, replace: bool = False, progress: Progress
             if not target.path and "id" in each.c:
                 sequence = func.pg_get_serial_sequence(each.name, "id")
                 write(select(func.setval(sequence, func.coalesce(func.max(each.c.id), 1))))
+        finish(old, new)
     return counts

@@ -63,11 +63,13 @@ class Store:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         elif self.path and not self.path.exists():
             raise self._absent()
+        self._file: int | None = None  # its inode
         self.engine = _sqlite(url) if self.path else _postgresql(url)
         try:
             self._prepare(create)
             if self.path and create:
                 self.journal("WAL")
+            self._file = self.path.stat().st_ino if self.path else None
         except BaseException:
             self.close()
             raise
@@ -97,6 +99,21 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def follow_file(self) -> int | None:
+        """Returns the file's identity. SQLite itself would go on using a file that has been deleted."""
+        if self.path and self._file is not None:
+            try:
+                file = self.path.stat().st_ino
+            except OSError as error:
+                self.engine.dispose()
+                raise StoreError(
+                    f"the store {self.name} is gone ({error.strerror}): run `lamella store restore`"
+                ) from None
+            if file != self._file:
+                self._file = file
+                self.engine.dispose()
+        return self._file
+
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turns the driver's errors into StoreError, without the statement and its data."""
@@ -108,6 +125,7 @@ class Store:
 
     @contextmanager
     def _session(self, **options: object) -> Iterator[Session]:
+        self.follow_file()
         with self.explained(), self.engine.connect() as link, link.execution_options(**options).begin():
             yield Session(link, self.clock())
 

@@ -31,7 +31,7 @@ _BETWEEN = (
     .order_by(_.time_s.desc())
     .limit(bindparam("limit"))
 )
-_LATEST = select(func.max(_.time_s)).where(*_EVIDENCE)
+_FOLLOWING = _BETWEEN.order_by(None).order_by(_.time_s)
 _GATEWAYS = select(gateways.c.name).where(gateways.c.structure == bindparam("structure")).order_by("name")
 _NEAR = 1000  # sequence numbers this close are looked up as one range
 
@@ -95,11 +95,24 @@ class Decisions(Queries):
         ]
         return sorted(found, key=lambda stored: stored.time_s)
 
-    def latest_s(self, structure: str) -> float:
-        """The time of the last window that any of its gateways has evidence of."""
+    def following(
+        self, structure: str, after_s: float, until_s: float, limit: int
+    ) -> tuple[list[Stored], float | None]:
+        """Each gateway's next `limit`, oldest first; and from when on some were left out, if any were."""
+        span = {"of_structure": structure, "after_s": after_s, "until_s": until_s, "limit": limit}
+        pages = [
+            [Stored(*row) for row in self._run(_FOLLOWING, {"of_gateway": gateway, **span})]
+            for gateway in self._gateways(structure)
+        ]
+        cut_s = min((page[-1].time_s for page in pages if len(page) == limit), default=None)
+        return sorted((stored for page in pages for stored in page), key=lambda stored: stored.time_s), cut_s
+
+    def forgotten_s(self, structure: str, time_s: float, memory: int) -> float:
+        """By when every gateway had made `memory` decisions since a time; infinite if one has not yet."""
+        query = select(_.time_s).where(*_EVIDENCE, _.time_s > time_s).order_by(_.time_s).offset(memory - 1)
         keys = ({"of_structure": structure, "of_gateway": gateway} for gateway in self._gateways(structure))
-        times_s = [self._run(_LATEST, key).scalar() for key in keys]
-        return max((time_s for time_s in times_s if time_s is not None), default=-math.inf)
+        times_s = [self._run(query.limit(1), key).scalar() for key in keys]
+        return max((math.inf if each is None else each for each in times_s), default=math.inf)
 
     def page(
         self,
@@ -195,6 +208,11 @@ class Decisions(Queries):
     def supersede(self, structure: str, gateway: str, after_s: float) -> None:
         """A gateway's time has gone back: what it sent for later times is no longer evidence of them."""
         change = update(decisions).where(*_EVIDENCE, _.time_s > after_s).values(evidence=False)
+        self._run(change, {"of_structure": structure, "of_gateway": gateway})
+
+    def discount(self, structure: str, gateway: str, time_s: float) -> None:
+        """It does not fit its model: it is kept, and is no evidence."""
+        change = update(decisions).where(*_EVIDENCE, _.time_s == time_s).values(evidence=False)
         self._run(change, {"of_structure": structure, "of_gateway": gateway})
 
     def _gateways(self, structure: str) -> list[str]:

@@ -1,13 +1,13 @@
-"""Deletes old decisions, assessments and raw windows. Alerts and baselines are never touched."""
+"""Deletes old decisions, assessments and raw windows. Alerts, and what they rest on, stay."""
 
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, bindparam, delete, false, insert, select, true
+from sqlalchemy import ColumnElement, Table, bindparam, delete, false, insert, or_, select, true
 
 from fusion_center.store.database import Session
 from fusion_center.store.decisions import runs
-from fusion_center.store.schema import assessments, decisions, pruned, raw_windows
+from fusion_center.store.schema import alerts, assessments, decisions, pruned, raw_windows
 
 STEP = 1000  # rows of one gateway at a time, so that intake never waits long
 
@@ -37,7 +37,14 @@ def prune(db: Session, structure: str, age_s: float, windows: int) -> bool:
             done &= len(rows) < STEP
     mine = assessments.c.structure == structure
     if done and (cut_s := _cut(db, assessments, (mine,), old_s, windows)) is not None:
-        times = select(assessments.c.time_s).where(mine, assessments.c.time_s < cut_s).limit(STEP)
+        alerted = select(alerts.c.id).where(  # late evidence may have its episode read again
+            alerts.c.structure == structure,
+            alerts.c.spells != "[]",
+            alerts.c.since_s <= assessments.c.time_s,
+            or_(alerts.c.until_s.is_(None), alerts.c.until_s >= assessments.c.time_s),
+        )
+        times = select(assessments.c.time_s).where(mine, assessments.c.time_s < cut_s, ~alerted.exists())
+        times = times.limit(STEP).correlate(None)
         done = (
             db.connection.execute(delete(assessments).where(mine, assessments.c.time_s.in_(times))).rowcount
             < STEP

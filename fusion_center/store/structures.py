@@ -18,6 +18,7 @@ _STATES = select(*list(structures.c)[: -len(_PROGRESS)], workers.c.seen_s).outer
     workers, (workers.c.name == structures.c.worker) & ~workers.c.stopped
 )
 _ASSESS = update(structures).where(structures.c.name == bindparam("structure"))
+_BOOKMARK = select(*_PROGRESS).where(structures.c.name == bindparam("structure"))
 _UNASSESSED = Assessment(time_s=0, state="unknown", reasons=("nothing has been assessed yet",), unknown="all")
 _STALE = Assessment(
     time_s=0,
@@ -31,7 +32,7 @@ _STALE = Assessment(
 class StructureState:
     name: str
     assessment: Assessment  # what holds now: `unknown` throughout once it is stale
-    stale: bool  # no running hub vouches for `last_known`
+    stale: bool  # no running hub stands behind `last_known`
     last_known: Assessment | None
     assessed_s: float | None  # by the hub's clock
     valid_until_s: float | None
@@ -43,6 +44,14 @@ class StructureState:
     window_s: float
 
 
+class Bookmark(NamedTuple):
+    """How far a structure has been judged, so that a hub that starts goes on from there."""
+
+    judged_s: float | None = None  # the newest window
+    late_since_s: float | None = None  # the span of the late evidence that is still to be judged
+    late_until_s: float | None = None
+
+
 class Verdict(NamedTuple):
     """What the hub writes of a structure."""
 
@@ -51,6 +60,7 @@ class Verdict(NamedTuple):
     assessed_s: float
     valid_until_s: float
     silent: tuple[str, ...]
+    bookmark: Bookmark = Bookmark()
 
 
 @dataclass(frozen=True)
@@ -105,6 +115,9 @@ class Structures(Queries):
         if not self._run(known).first():
             self._upsert(baselines, [{"structure": name, "first_used_s": self._now_s, **bundle}])
 
+    def relocate(self, name: str, bundle_path: Path) -> None:
+        self._run(_ASSESS, {"structure": name, "bundle_path": str(bundle_path.absolute())})
+
     def retire(self, name: str) -> None:
         """Takes it off the overview. Its history, alerts and baselines stay."""
         self._run(delete(structures).where(structures.c.name == name))
@@ -112,7 +125,13 @@ class Structures(Queries):
 
     def assess(self, verdicts: Sequence[Verdict]) -> None:
         if verdicts:
-            self._run(_ASSESS, [verdict._asdict() for verdict in verdicts])
+            keys = (*Verdict._fields[:-1], *Bookmark._fields)
+            self._run(
+                _ASSESS, [dict(zip(keys, (*each[:-1], *each.bookmark), strict=True)) for each in verdicts]
+            )
+
+    def bookmark(self, name: str) -> Bookmark:
+        return Bookmark(*self._run(_BOOKMARK, {"structure": name}).first() or ())
 
     def _state(self, row: Sequence[Any]) -> StructureState:
         """The one place that decides whether an assessment still holds."""

@@ -14,13 +14,13 @@ Replace = Annotated[bool, typer.Option("--replace", help="Overwrite a store that
 
 @command.command()
 def backup(file: Path, config: Config = None, store: StoreAt = None, as_json: JsonFlag = False) -> None:
-    """Copy the store into a new FILE. The hub may be running."""
+    """Copy the store and its models into a new FILE. The hub may be running."""
     from lamella.workflows import store as work
     from lamella.workflows.hub_settings import open_store
 
     with open_store(config, store) as opened, progress_bar() as progress:
         counts = work.backup(opened, file, progress)
-    _tell(counts, as_json, "The bundles are not in it: copy their folders too.")
+    _tell(counts, as_json)
 
 
 @command.command()
@@ -29,14 +29,21 @@ def restore(
     config: Config = None,
     store: StoreAt = None,
     replace: Replace = False,
+    models: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Put the models here, and not where they were.")
+    ] = None,
+    only_models: Annotated[bool, typer.Option("--only-models", help="Leave the store as it is.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Fill the store from the backup FILE. The hub may be running."""
+    """Bring the store and its models back from the backup FILE. The hub may be running."""
     from lamella.workflows import store as work
     from lamella.workflows.hub_settings import hub_settings
 
     with progress_bar() as progress:
-        counts = work.restore(file, store or hub_settings(config).store, replace, progress)
+        if only_models:
+            counts = work.restore_bundles(file, models)
+        else:
+            counts = work.restore(file, store or hub_settings(config).store, replace, progress, models)
     _tell(counts, as_json)
 
 
@@ -72,5 +79,9 @@ def _tell(counts: dict[str, int], as_json: bool, advice: str = "") -> None:
     if as_json:
         print_json(counts)
     else:
-        copied = ", ".join(f"{name}: {counts[name]:,}" for name in ("decisions", "assessments", "alerts"))
+        copied = ", ".join(
+            f"{name}: {counts[name]:,}"
+            for name in ("decisions", "assessments", "alerts", "bundles")
+            if name in counts
+        )
         print(f"Copied ({copied}). {advice}".strip())

@@ -150,8 +150,11 @@ class Bundle:
             site if site.name == self.manifest.name else site.model_copy(update={"name": self.manifest.name})
         )
 
+    def file(self, name: str) -> Path:
+        return _folder(self.path, self.manifest.revision) / name
+
     def read(self, name: str) -> bytes:
-        file = _folder(self.path, self.manifest.revision) / name
+        file = self.file(name)
         data = file.read_bytes() if file.is_file() else None
         if data is None or hashlib.sha256(data).hexdigest() != self.manifest.files.get(name):
             raise InputError(f"{file} is missing or fails its checksum: copy the model again, or retrain it")
@@ -167,13 +170,13 @@ class Bundle:
         return sorted(found, key=lambda manifest: manifest.revision)
 
     def make_current(self) -> "Bundle":
-        _write(self.path / MANIFEST, self.manifest.model_dump_json(indent=2).encode())
+        write_whole(self.path / MANIFEST, self.manifest.model_dump_json(indent=2).encode())
         return self
 
     def _store(self, files: Mapping[str, bytes]) -> "Bundle":
         folder = _folder(self.path, self.manifest.revision)
         for name, data in {**files, MANIFEST: self.manifest.model_dump_json(indent=2).encode()}.items():
-            _write(folder / name, data)
+            write_whole(folder / name, data)
         return self.make_current()
 
 
@@ -202,7 +205,7 @@ def _parse(text: bytes, where: Path | str) -> Manifest:
         raise InputError(f"{where} is no Lamella manifest ({first['msg']}): name another folder") from error
 
 
-def _write(file: Path, data: bytes) -> None:
+def write_whole(file: Path, data: bytes) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.{os.getpid()}")
     with draft.open("wb") as stream:

@@ -91,6 +91,7 @@ def _assemble(draft: Draft, settings: SiteSettings) -> Site:
         sampling=settings.sampling,
         ambient=settings.ambient,
         grading=settings.grading,
+        alerts=settings.alerts,
         sensors=read_sensors(sheets),
         watch=tuple(sheets["members"].find(name) or name for name in settings.watch),
     )

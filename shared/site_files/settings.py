@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from shared.errors import InputError
 from shared.service.settings_files import read_settings
-from shared.site import Ambient, Grading, Indicator, Name, Part, Plane, Sampling, Slug
+from shared.site import Alerting, Ambient, Grading, Indicator, Name, Part, Plane, Sampling, Slug
 from shared.site_files.mistakes import Mistakes
 
 FILE = "site.toml"
@@ -45,6 +45,7 @@ class SiteSettings(Part):
     sampling: Sampling = Sampling()
     ambient: Ambient = Ambient()
     grading: Grading = Grading()
+    alerts: Alerting = Alerting()
     gateways: dict[Slug, GatewayChoices] = Field(default_factory=dict)
 
     @field_validator("watch", mode="before")

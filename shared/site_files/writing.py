@@ -90,6 +90,8 @@ def site_texts(site: Site) -> dict[str, str]:
 def _rare_settings(site: Site) -> str:
     """Those that differ from what would be assumed or derived."""
     groups: dict[str, Iterable[tuple[str, object]]] = {}
+    if alerts := site.alerts.model_dump(exclude_defaults=True):
+        groups["alerts"] = alerts.items()
     if site.grading.weights != Grading().weights:
         groups["grading.weights"] = site.grading.weights.items()
     for member, table in site.grading.tables.items():

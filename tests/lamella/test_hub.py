@@ -130,6 +130,13 @@ def test_status_shows_damage_and_acknowledges_it(tmp_path):
     assert "[red]?[2J" in shown
     (alert,) = lamella_json("status", "--store", store.path, "--acknowledge", 1, "--note", "seen")["alerts"]
     assert (alert["note"], alert["acknowledged_s"] is not None) == ("seen", True)
+    with pytest.raises(InputError, match=r"not acknowledged.*note is kept"):
+        lamella("status", "--store", store.path, "--acknowledge", 1, "--seen", 0, "--note", "stale")
+    log = lamella_json("status", "--store", store.path, "--alert", 1, "--note", "propped", "--by", "Ana")[
+        "events"
+    ]
+    assert ([event["text"] for event in log], log[-1]["by"]) == (["text", "seen", "stale", "propped"], "Ana")
+    assert "propped" in lamella("status", "--store", store.path, "--alert", 1).stdout
     assert lamella_json("store", "backup", tmp_path / "copy.db", "--store", store.path)["alerts"] == 1
     lamella("store", "restore", tmp_path / "copy.db", "--store", tmp_path / "new.db")
     (restored,) = lamella_json("status", "--store", tmp_path / "new.db")["structures"]

@@ -5,7 +5,7 @@ from tests.support.hub import Bench, Echo, bare_bundle
 
 @pytest.fixture
 def echo(monkeypatch):
-    monkeypatch.setattr("fusion_center.monitoring.structure.Monitor", Echo)
+    monkeypatch.setattr("fusion_center.monitoring.judge.Monitor", Echo)
 
 
 @pytest.fixture

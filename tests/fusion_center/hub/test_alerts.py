@@ -2,10 +2,12 @@ import json
 
 import pytest
 
-from fusion_center.alerts.concerns import concerns
-from fusion_center.store.structures import Verdict
+from fusion_center.alerts.episodes import Tracer
+from fusion_center.intake.timeline import Slots
+from fusion_center.store.assessments import Judged
 from shared.protocol.decision import SensorFault
 from shared.protocol.verdict import Assessment
+from shared.site import Alerting
 from tests.support.history import GATEWAYS, INTACT, damaged
 from tests.support.hub import bare_bundle
 
@@ -47,7 +49,7 @@ def test_damage_ends_only_after_an_hour_seen_intact(bench):
 
 @pytest.mark.parametrize(
     ("cause", "words"),
-    [("recovery", None), ("baseline", "newer than this alert"), ("blindness", "cannot vouch for 105")],
+    [("recovery", None), ("baseline", "newer than this alert"), ("blindness", "cannot check 105")],
 )
 def test_acknowledged_damage_closes_only_if_it_is_seen_to_be_gone(
     bench_at, store_at, monkeypatch, cause, words
@@ -65,7 +67,7 @@ def test_acknowledged_damage_closes_only_if_it_is_seen_to_be_gone(
     assert alert.ended_s
     assert (alert.open, alert.acknowledged_s is None) == (bool(words), bool(words))
     assert alert.text.startswith("Member 105: severe")
-    assert (words or "confidence).") in alert.text
+    assert (words or "08:05 UTC.") in alert.text
     with bench.store.write() as db:
         assert not db.alerts.acknowledge(1, "Repaired.").open
 
@@ -155,7 +157,9 @@ def test_certificates_near_expiry(bench_at):
     ],
 )
 def test_damage_without_a_grade_is_still_a_concern(assessment, level, subjects):
-    assert concerns(Verdict("dome", assessment, 0, 0, ()), (), {})["damage"][:2] == (level, subjects)
+    tracer = Tracer("damage", Slots(200), Alerting())
+    tracer.see(Judged(0, assessment))
+    assert (tracer.running.level, tracer.running.subjects) == (level, subjects)
 
 
 def test_the_published_state_expires_with_its_evidence(bench):

@@ -10,7 +10,7 @@ from fusion_center.intake import inbox
 from fusion_center.intake.inbox import Inbox, Letter
 from fusion_center.intake.sorting import Intake
 from shared.protocol.decision import Decision
-from shared.protocol.messages import Ack, Delivery, RawWindow, decode, encode
+from shared.protocol.messages import VERSION, Ack, Delivery, RawWindow, decode, encode
 from tests.support.history import GATEWAYS, WINDOW_S
 
 GOOD = encode(Delivery(epoch="e", seq=7, decision=Decision(model="m", time_s=1), age_s=1))
@@ -66,9 +66,9 @@ def test_bad_messages_are_counted_and_hold_nothing_up(bench_at, store_at):
     ]
     assert acks(bench.turn(letters))["g1", "e"] == ((1, 5),)
     counts = {entry.reason: entry.messages for entry in bench.read(lambda db: db.set_aside.all())}
-    assert (counts, bench.stored) == ({"malformed": 6, "unfit": 1, "unasked": 1}, 3)
+    assert (counts, bench.stored) == ({"malformed": 6, "unfit": 1, "unasked": 1}, 4)
     bench.turn(letters[-3:])
-    assert bench.stored == 3
+    assert bench.stored == 4
 
 
 def test_strangers_are_not_acknowledged_and_share_one_row(bench):
@@ -105,10 +105,39 @@ def test_what_waited_through_a_suspension_is_left_to_be_sent_again(monkeypatch):
 
 def test_a_bundle_that_cannot_be_read_makes_its_structure_unknown_and_loses_nothing(bench, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr("fusion_center.monitoring.structure.Monitor", lambda bundle: bundle.read("absent.npz"))
+        broken.setattr("fusion_center.monitoring.judge.Monitor", lambda bundle: bundle.read("absent.npz"))
         bench.restart()
         bench.windows(2, "severe")
         assert (bench.state.assessment.state, bench.stored) == ("unknown", 8)
         assert "fails its checksum" in bench.state.assessment.reasons[0]
+        assert [alert.kind for alert in bench.alerts] == ["hub"]
     bench.turn(after_s=1.1 * WINDOW_S)
     assert bench.state.assessment.state == "damaged"
+    assert [(alert.kind, alert.open) for alert in bench.alerts] == [("hub", False), ("damage", True)]
+
+
+def test_a_decision_of_a_newer_format_is_kept_alerts_and_is_judged_after_an_upgrade(
+    bench_at, store_at, monkeypatch
+):
+    bench = bench_at(store_at)
+    bench.windows(1)
+    bench.now_s += WINDOW_S
+    assert acks(bench.turn([altered(bench.decision("g1", "severe"), v=99)])) == {("g1", "e"): ((2, 2),)}
+    began_s = bench.now_s - WINDOW_S
+    bench.windows(8)
+    bench.restart()
+    assert [(alert.kind, alert.open, "upgrade" in alert.text) for alert in bench.alerts] == [
+        ("unjudged", True, True)
+    ]
+
+    def upgraded(kind, payload):
+        return decode(kind, msgpack.packb(msgpack.unpackb(payload) | {"v": VERSION}))
+
+    monkeypatch.setattr("fusion_center.intake.rereading.decode", upgraded)
+    bench.restart()
+    bench.turn(after_s=1)
+    assert (bench.alerts[1].level, bench.alerts[1].since_s) == (
+        "severe",
+        pytest.approx(began_s, abs=WINDOW_S / 1.9),
+    )
+    assert (bench.read(lambda db: db.unread.structures()), bench.stored) == (set(), 37)

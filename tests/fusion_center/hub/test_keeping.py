@@ -1,14 +1,18 @@
 """Retention, backup, restore and move."""
 
+import shutil
+
 import pytest
 from sqlalchemy import select
 
 from fusion_center.store import Store, retention
 from fusion_center.store.claims import sole_use
 from fusion_center.store.schema import metadata, pruned
-from lamella.workflows.store import backup, move, restore, retire
+from lamella.workflows.store import backup, move, restore, restore_bundles, retire
 from shared.errors import InputError
+from shared.model.bundle import Bundle
 from tests.support.history import WINDOW_S, add_history
+from tests.support.hub import bare_bundle
 
 DAY = 422  # windows
 
@@ -26,6 +30,8 @@ def test_retention_keeps_alerts_and_baselines_and_knows_what_it_dropped(bench_at
     monkeypatch.setattr(retention, "STEP", 70)
     bench = bench_at(store_at, retention_days=1)
     bench.windows(1, "severe", ["g2"])
+    with bench.store.write() as db:
+        db.alerts.end(1)
     bench.now_s += 3 * DAY * WINDOW_S
     with bench.store.write() as db:
         add_history(db, DAY + 200, gateways=["g1"])
@@ -33,7 +39,8 @@ def test_retention_keeps_alerts_and_baselines_and_knows_what_it_dropped(bench_at
     for _ in range(8):
         bench.turn()
     assert bench.stored == DAY + 1
-    assert bench.read(lambda db: db.assessments.extent("dome"))[0] > bench.now_s - (DAY + 2) * WINDOW_S
+    old = bench.read(lambda db: db.assessments.page("dome", until_s=bench.now_s - (DAY + 2) * WINDOW_S))
+    assert [moment.assessment.state for moment in old] == ["damaged"]  # which an alert rests on
     assert [row[3:] for row in bench.read(lambda db: db.connection.execute(select(pruned)).all())] == [
         (0, 199)
     ]
@@ -61,6 +68,45 @@ def test_a_backup_restores_to_the_same_store(bench_at, store_at, tmp_path):
     restore(file, store_at, replace=True)
     assert contents(bench.store) == before
     assert bench.state.stale
+
+
+@pytest.mark.parametrize("fate", ["deleted", "corrupt", "retrained", "moved"])
+def test_a_backup_brings_back_every_revision_of_a_bundle_and_takes_nothing(bench, tmp_path, fate):
+    first, folder, file = bench.bundle, bench.bundle.path, tmp_path / "backup.db"
+    grown = bench.bundle = bare_bundle(folder, content=b"grown")
+    bench.turn()
+    assert backup(bench.store, file)["bundles"] == 1
+    versions, current = {first.version, grown.version}, grown.version
+    if fate == "corrupt":
+        grown.file("note.json").write_bytes(b"rot")
+    else:
+        shutil.rmtree(folder)
+    if fate == "retrained":
+        versions.add(current := bare_bundle(folder, content=b"new").version)
+    if fate == "moved":
+        restore(file, bench.store.name, replace=True, models=tmp_path / "elsewhere")
+        folder = bench.state.bundle_path
+        assert folder == tmp_path / "elsewhere" / "dome"
+    for _ in range(2):
+        restore_bundles(file, tmp_path / "elsewhere" if fate == "moved" else None)
+    back = Bundle.open(folder)
+    assert back.version == current
+    assert sorted(Bundle.open(folder, each.revision).version for each in back.revisions()) == sorted(versions)
+
+
+@pytest.mark.parametrize("spoilt_from", [0.0, 0.5])
+def test_a_corrupt_store_is_set_aside_and_restored(bench, tmp_path, spoilt_from):
+    with bench.store.write() as db:
+        add_history(db, 100)
+    backup(bench.store, file := tmp_path / "backup.db")
+    data, store = file.read_bytes(), tmp_path / "spoilt.db"
+    store.write_bytes(spoilt := data[: int(len(data) * spoilt_from)].ljust(len(data), b"\xff"))
+    with pytest.raises(InputError, match="--replace"):
+        restore(file, str(store))
+    assert restore(file, str(store), replace=True)["decisions"] == 400
+    with Store(store) as restored:
+        assert contents(restored) == contents(bench.store)
+    assert [aside.read_bytes() for aside in tmp_path.glob("spoilt.db.damaged-*[0-9]")] == [spoilt]
 
 
 def test_a_damaged_backup_changes_nothing(bench, tmp_path):

@@ -2,13 +2,23 @@
 
 import json
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 from sqlalchemy import Engine, event
 
-from fusion_center.store import Store
+from deploy.broker import EmbeddedBroker
+from deploy.processes import free_port
+from fusion_center.hub import Hub
+from fusion_center.monitoring.bundles import ServedBundles
+from fusion_center.settings import HubSettings
+from fusion_center.store import Store, hub_health
 from lamella.workflows.status import status
 from lamella.workflows.store import backup, restore
+from shared.protocol.link import Broker
 from tests.support.hub import Gateways, bare_bundle, hub_thread
 from tests.support.receivers import web_server
 from tests.support.waiting import until
@@ -48,7 +58,8 @@ def test_a_full_disk_loses_nothing_and_does_not_look_healthy(any_broker, bundle,
             now = status(store)
     finally:
         event.remove(Engine, "begin", limit)
-    assert (now["decisions_stored"], now["structures"][0]["state"], len(now["alerts"])) == (400, "damaged", 1)
+    assert (now["decisions_stored"], now["structures"][0]["state"]) == (400, "damaged")
+    assert sorted(alert["kind"] for alert in now["alerts"]) == ["damage", "hub"]
 
 
 def test_a_hub_outlives_its_connection_to_postgresql(any_broker, bundle, postgres):
@@ -71,8 +82,12 @@ def test_a_hub_outlives_its_connection_to_postgresql(any_broker, bundle, postgre
         until(lambda: not gateways.delivered() and "cannot use the store" in str(gateways.retained["hub/w"]))
         assert len(gateways.unacknowledged) == 4
         postgres.admit(True)
-        until(lambda: gateways.delivered() and gateways.retained["hub/w"]["healthy"] and hook.bodies)
-    assert [json.loads(body)["title"] for body in hook.bodies] == ["Lamella: dome: severe damage"]
+        until(lambda: gateways.delivered() and gateways.retained["hub/w"]["healthy"] and len(hook.bodies) >= 3)
+    assert sorted(json.loads(body)["title"] for body in hook.bodies) == [
+        "Lamella: dome: severe damage",
+        "Lamella: dome: the hub is not well",  # from the store, once it is back
+        "Lamella: the hub is not well",  # at once, without it
+    ]
     with Store(url) as store:
         assert status(store)["decisions_stored"] == 8
 
@@ -94,3 +109,34 @@ def test_a_running_hub_goes_on_from_a_restored_backup(any_broker, bundle, store_
         now = status(store)
     assert (now["decisions_stored"], now["structures"][0]["state"]) == (8, "damaged")
     assert [alert["level"] for alert in now["alerts"]] == ["severe"]
+
+
+@pytest.mark.parametrize("ailment", ["locked", "deleted", "bundle", "broker"])
+def test_a_sick_hub_says_so_and_recovers(ailment, bundle, tmp_path, monkeypatch):
+    monkeypatch.setattr("fusion_center.store.claims.LOCKED_MS", 200)
+    monkeypatch.setattr("fusion_center.alerts.ailments.UNLINKED_S", 1.0)
+    monkeypatch.setattr("fusion_center.alerts.ailments.WELL_S", 1.0)
+    monkeypatch.setattr("fusion_center.hub.CHORES_S", 0.1)
+    location, stop, file = tmp_path / "hub.db", threading.Event(), bundle.file("note.json")
+    with ExitStack() as stack:
+        hook, broker = stack.enter_context(web_server()), stack.enter_context(EmbeddedBroker(free_port()))
+        store = stack.enter_context(Store(location, create=True))
+        settings = HubSettings(notices=f"json://{hook.address}")
+        hub = Hub(settings, ServedBundles([bundle.path]), store, Broker(url=broker.url))
+        running = stack.enter_context(ThreadPoolExecutor(1)).submit(hub.run, stop)
+        stack.callback(stop.set)
+        until(lambda: hub_health(store).healthy)
+        backup(store, tmp_path / "backup.db")
+        other = stack.enter_context(closing(sqlite3.connect(location, isolation_level=None)))
+        harm, mend, words = {
+            "locked": (partial(other.execute, "BEGIN IMMEDIATE"), other.rollback, "locked"),
+            "deleted": (location.unlink, partial(restore, tmp_path / "backup.db", str(location)), "is gone"),
+            "bundle": (partial(file.write_bytes, b"rot"), partial(file.write_bytes, b""), "checksum"),
+            "broker": (broker.stop, broker.start, "no link to the broker"),
+        }[ailment]
+        harm()
+        until(lambda: words in str(hub_health(store).problems) and words in str(hook.bodies))
+        assert not hub_health(store).healthy
+        mend()
+        until(lambda: hub_health(store).healthy and "(ended)" in str(hook.bodies[-1]))
+        assert not running.done()

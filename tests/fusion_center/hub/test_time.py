@@ -92,11 +92,11 @@ def test_a_restart_rebuilds_the_monitor(bench):
     assert len(bench.read(lambda db: recall(db, bench.bundle)).windows) == 12
 
 
-def test_the_history_has_a_row_for_each_window_through_a_silence(bench):
+def test_silence_is_no_part_of_the_history(bench):
     bench.windows(3, "severe")
     bench.windows(5, gateways=())
     states = [moment.assessment.state for moment in bench.read(lambda db: db.assessments.page("dome"))]
-    assert states[::-1] == ["damaged"] * 5 + ["unknown"] * 3
+    assert states == ["damaged"] * 3
 
 
 def test_another_models_decisions_are_kept_and_prove_nothing(bench):
@@ -122,6 +122,24 @@ def test_gateways_unplugged_from_a_fast_replay_fall_silent_at_its_pace(bench, un
     replay(bench, range(5, 15), gateways=GATEWAYS[unplugged:])
     assert said(bench) == ("unknown", GATEWAYS[:unplugged])
     assert [(alert.kind, alert.subjects) for alert in bench.alerts] == [("silence", GATEWAYS[:unplugged])]
+
+
+@pytest.mark.parametrize(("answers", "state"), [(True, "unknown"), (False, "intact")])
+def test_a_replay_that_answers_and_has_no_windows_is_silent_and_one_that_ended_is_not(bench, answers, state):
+    bench.turn([bench.status(gateway) for gateway in GATEWAYS])
+    replay(bench, range(5))
+    asked = [sent.topic.split("/")[3] for sent in bench.turn(after_s=11) if sent.topic.endswith("/command")]
+    assert tuple(asked) == GATEWAYS
+    bench.turn([bench.status(gateway) for gateway in asked if answers])
+    bench.turn(after_s=1)
+    assert said(bench)[0] == state
+
+
+def test_gateways_that_turn_to_a_model_that_the_hub_lacks_leave_no_old_intact(bench):
+    bench.windows(2)
+    bench.windows(3, "severe", model="foreign")
+    assert said(bench) == ("unknown", GATEWAYS)
+    assert [(alert.kind, alert.subjects) for alert in bench.alerts] == [("unjudged", GATEWAYS)]
 
 
 def test_recordings_may_be_replayed_one_gateway_after_another(bench):
