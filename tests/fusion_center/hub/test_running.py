@@ -82,7 +82,9 @@ def test_a_hub_outlives_its_connection_to_postgresql(any_broker, bundle, postgre
         until(lambda: not gateways.delivered() and "cannot use the store" in str(gateways.retained["hub/w"]))
         assert len(gateways.unacknowledged) == 4
         postgres.admit(True)
-        until(lambda: gateways.delivered() and gateways.retained["hub/w"]["healthy"] and len(hook.bodies) >= 3)
+        until(
+            lambda: gateways.delivered() and gateways.retained["hub/w"]["healthy"] and len(hook.bodies) >= 3
+        )
     assert sorted(json.loads(body)["title"] for body in hook.bodies) == [
         "Lamella: dome: severe damage",
         "Lamella: dome: the hub is not well",  # from the store, once it is back
