@@ -1,0 +1,148 @@
+"""What is kept of a stream at one sample rate. None of it grows with the stream's length."""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from shared.arrays import Complexes, Flags, Floats
+from shared.modal.mending import mend
+
+HOP = 192  # samples from one stretch to the next
+RAMP = 64  # over which one stretch fades into the next. A sharp edge would smear strong modes over weak ones
+LAGS = 64
+OVERLAP = RAMP + LAGS
+STRETCH = HOP + OVERLAP
+TAPS = 51  # flat up to PASSBAND of the halved rate, and 80 dB down on all that would fold into that
+PASSBAND = 0.4
+HANKEL_SIZE = 480  # rows of the Hankel matrix: several times the states of the most crowded octave
+FEWEST_BLOCK_ROWS = 4
+MOST_BATCHES = 32  # their scatter gives the uncertainty. When they run out, neighbours are merged
+EXCERPT_HOPS = 4
+VALUES_AT_ONCE = 2**17  # bounds the temporaries
+
+
+class Octave:
+    """Covariances in batches, a coarse spectrum, and excerpts spread evenly over the stream."""
+
+    def __init__(self, channels: int, most_excerpts: int, spiky: bool) -> None:
+        self.block_rows = min(max(HANKEL_SIZE // channels, FEWEST_BLOCK_ROWS), LAGS // 2)
+        self.samples = 0
+        self.batches: list[Floats] = []  # each (lags, later channel, earlier channel): sums of products
+        self.pairs = np.zeros((2 * self.block_rows + 1, channels, channels))  # how many products each sum has
+        self.spectrum: Complexes = np.zeros((STRETCH // 2 + 1, channels, channels), complex)
+        self._waiting: Floats = np.empty((channels, 0))
+        self._spiky, self._most_excerpts = spiky, most_excerpts
+        self._stretches, self._batch_stretches = 0, 1
+        self._hops: list[Floats] = []
+        self._hops_seen, self._excerpt_step = 0, 1
+
+    @property
+    def excerpts(self) -> Floats:
+        """As (excerpts, channels, samples)."""
+        starts = range(0, len(self._hops) - EXCERPT_HOPS + 1, EXCERPT_HOPS)
+        return np.array([np.hstack(self._hops[at : at + EXCERPT_HOPS]) for at in starts])
+
+    def add(self, rows: Floats, last: bool) -> Floats:
+        """Take (channels, samples), and return those at half the rate that have become known.
+
+        `last` says that what comes next does not follow on from these.
+        """
+        rows = np.hstack([self._waiting, rows])
+        count, most = max(rows.shape[1] - OVERLAP, 0) // HOP, max(VALUES_AT_ONCE // (len(rows) * STRETCH), 1)
+        halved, done = [rows[:, :0]], 0
+        while done < count:
+            step = min(count - done, most, self._batch_stretches - self._stretches % self._batch_stretches)
+            span = rows[:, done * HOP : (done + step) * HOP + OVERLAP]
+            halved.append(self._take(sliding_window_view(span, STRETCH, axis=1)[:, ::HOP].copy(), HOP // 2))
+            done += step
+        rest = rows[:, count * HOP :].copy()
+        if last and rest.shape[1] >= OVERLAP:
+            halved.append(self._take(rest[:, None], (rest.shape[1] - TAPS) // 2 + 1))
+        self._waiting = rest[:, :0] if last else rest
+        return np.hstack(halved)
+
+    def _take(self, stretches: Floats, halves: int) -> Floats:
+        """`stretches` is (channels, stretches, samples). Each gives `halves` samples at half the rate."""
+        missing = mend(stretches, self._spiky)
+        length = stretches.shape[-1]
+        halving = _halving()[:length, :halves]
+        halved = stretches @ halving
+        if missing.any():
+            halved[missing @ halving > 0.6] = np.nan  # a lone bridged sample is good enough at half the rate
+        trends = _trends(length)
+        stretches -= stretches @ trends @ trends.T
+        if length >= OVERLAP + RAMP:
+            self._correlate(stretches, missing)
+        if length == STRETCH:
+            self._keep_excerpts(stretches)
+        return halved.reshape(len(halved), -1)
+
+    def _correlate(self, stretches: Floats, missing: Flags) -> None:
+        lags, (_, count, length) = len(self.pairs), stretches.shape
+        if self._stretches % self._batch_stretches == 0:
+            if len(self.batches) == MOST_BATCHES:
+                self.batches = [a + b for a, b in zip(self.batches[::2], self.batches[1::2], strict=True)]
+                self._batch_stretches *= 2
+            self.batches.append(np.zeros(self.pairs.shape, np.float32))
+        later, earlier = _transformed(stretches)
+        self.batches[-1] += _by_lag(_cross(later, earlier), lags)
+        self.spectrum += _cross(earlier, earlier)
+        whole = count * (length - OVERLAP)
+        self.pairs += _by_lag(_cross(*_transformed(1.0 - missing)), lags) if missing.any() else whole
+        self._stretches += count
+        self.samples += np.count_nonzero(~missing[..., :-OVERLAP].all(axis=0))
+
+    def _keep_excerpts(self, stretches: Floats) -> None:
+        for hop in stretches[..., :HOP].transpose(1, 0, 2):
+            if len(self._hops) == self._most_excerpts * EXCERPT_HOPS:
+                self._hops = [kept for at, kept in enumerate(self._hops) if at // EXCERPT_HOPS % 2 == 0]
+                self._excerpt_step *= 2
+            if self._hops_seen // EXCERPT_HOPS % self._excerpt_step == 0:
+                self._hops.append(hop.astype(np.float32))
+            self._hops_seen += 1
+
+
+def _transformed(stretches: Floats) -> tuple[Complexes, Complexes]:
+    """The later and the earlier side of each product.
+
+    Every lag has the same earlier samples, so a free decay gives its poles as truly as steady shaking does.
+    """
+    places = np.arange(stretches.shape[-1] - LAGS) + 0.5
+    fade = np.sin(np.pi / 2 * (np.minimum(places, places[::-1]) / RAMP).clip(max=1)) ** 2
+    return np.fft.rfft(stretches, STRETCH), np.fft.rfft(stretches[..., :-LAGS] * fade, STRETCH)
+
+
+def _by_lag(cross: Complexes, lags: int) -> Floats:
+    waves = _waves(lags)
+    return np.tensordot(waves.real, cross.real, 1) - np.tensordot(waves.imag, cross.imag, 1)
+
+
+def _cross(later: Complexes, earlier: Complexes) -> Complexes:
+    """(channels, stretches, frequencies) twice, to (frequencies, channels, channels)."""
+    return np.ascontiguousarray(later.transpose(2, 0, 1)) @ np.ascontiguousarray(earlier.T).conj()
+
+
+@cache
+def _waves(lags: int) -> Complexes:
+    """The first rows of the inverse real Fourier transform."""
+    bins = np.arange(STRETCH // 2 + 1)
+    counted = np.where(bins % (STRETCH // 2), 2, 1) / STRETCH
+    waves: Complexes = counted * np.exp(2j * np.pi * np.outer(np.arange(lags), bins) / STRETCH)
+    return waves
+
+
+@cache
+def _trends(length: int) -> Floats:
+    """A constant and a slope, as orthonormal columns: gravity and drift."""
+    return np.linalg.qr(np.vander(np.linspace(-1, 1, length), 2))[0]
+
+
+@cache
+def _halving() -> Floats:
+    """The matrix that filters a stretch and keeps every second sample."""
+    taps = np.sinc((np.arange(TAPS) - TAPS // 2) / 2) * np.kaiser(TAPS, 7.9)
+    matrix = np.zeros((STRETCH, (STRETCH - TAPS) // 2 + 1))
+    for column in range(matrix.shape[1]):
+        matrix[2 * column : 2 * column + TAPS, column] = taps / taps.sum()
+    return matrix

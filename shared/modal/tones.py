@@ -1,0 +1,95 @@
+"""Telling a machine's tone from a mode.
+
+A tone that wanders by 1% leaves the same covariances as a mode damped by 1%, so the samples must decide.
+Random shaking changes a mode's amplitude as fast as its phase, and a free decay changes only the amplitude.
+A machine keeps its amplitude, whatever its phase does.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shared.arrays import Complexes, Floats
+from shared.modal.clusters import NARROWEST
+from shared.modal.subspace import Pole
+
+BAND = 0.05  # either side of a pole, as a share of its frequency: the most that a tone may wander
+POINTS = 96  # of an excerpt's envelope
+FADED = 0.6  # the coherence at whose lag amplitude and phase are compared
+WANDERING = 0.5  # a tone's amplitude changes less than this share of what a mode's would
+STEADY = 0.65  # of a tone's energy comes within 15% of one amplitude. Of a mode's or a decay's, 0.3 does
+SPREADS = 3.0  # how far from a tone's centre its poles lie
+
+
+@dataclass(frozen=True)
+class Tone:
+    frequency_hz: float
+    reach_hz: float  # its poles lie within this of its frequency, in the complex plane
+
+    def covers(self, pole: Pole) -> bool:
+        return abs(pole.place_hz - self.frequency_hz) < self.reach_hz
+
+
+class ToneTest:
+    def __init__(self, excerpts: Floats, rate_hz: float) -> None:
+        """`excerpts` is (excerpts, channels, samples)."""
+        self._spectra = np.fft.rfft(excerpts)
+        self._bin_hz = rate_hz / excerpts.shape[-1]
+
+    def tone_of(self, pole: Pole) -> Tone | None:
+        """The tone that this pole stands for, if it stands for one."""
+        least_hz = NARROWEST * pole.frequency_hz
+        centre = round(pole.frequency_hz / self._bin_hz)
+        envelopes = self._envelopes(centre, pole.shape)
+        step_s = 1 / (POINTS * self._bin_hz)
+        for lag in range(1, POINTS // 2):
+            later, earlier = envelopes[:, lag:], envelopes[:, :-lag]
+            products = later * earlier.conj()
+            power = np.sum(np.abs(later) ** 2 + np.abs(earlier) ** 2) / 2 + 1e-300
+            coherence, agreement = abs(products.sum()) / power, np.abs(products).sum() / power
+            if coherence < FADED:
+                break
+        # Between two moments of Gaussian vibration, amplitudes disagree by very nearly this.
+        gaussian = (1 - np.pi / 4) * (1 - coherence**2)
+        if (coherence < 0.9 and 1 - agreement < WANDERING * gaussian) or _steadiness(envelopes) > STEADY:
+            turn = np.angle(np.vdot(envelopes[:, :-1], envelopes[:, 1:]))
+            spread = np.sqrt(2 * abs(np.log(agreement / coherence))) / lag
+            tone = Tone(
+                float(centre * self._bin_hz + turn / (2 * np.pi * step_s)),
+                float(SPREADS * spread / (2 * np.pi * step_s) + least_hz),
+            )
+            if tone.covers(pole):
+                return tone
+        # A tone too weak to show in the excerpts still shows as a pole that does not decay.
+        undamped = abs(pole.damping) < 3 * pole.damping_std + NARROWEST / 10 < 2 * NARROWEST
+        return Tone(pole.frequency_hz, 2 * least_hz) if undamped else None
+
+    def _envelopes(self, centre: int, shape: Complexes) -> Complexes:
+        """Each excerpt's motion in this shape near this bin, with as little as can be of other shapes."""
+        half = min(max(round(BAND * centre), 6), POINTS // 4)
+        offsets = np.arange(max(-half, -centre), min(half + 1, self._spectra.shape[-1] - centre))
+        band = self._spectra[..., centre + offsets].astype(complex) * (1 - (offsets / (half + 1)) ** 4)
+        covariance = np.tensordot(band, band.conj(), ((0, 2), (0, 2)))
+        # Without the ridge, a shape that is slightly wrong would cancel its own motion.
+        ridge = 0.03 * np.vdot(shape, covariance @ shape).real + 1e-300
+        weights = np.linalg.solve(covariance + ridge * np.eye(len(shape)), shape)
+        shifted = np.zeros((len(band), POINTS), complex)
+        shifted[:, offsets] = weights.conj() @ band
+        return np.fft.ifft(shifted)[:, POINTS // 12 : -POINTS // 12]  # the ends wrap round
+
+
+def _steadiness(envelopes: Complexes) -> float:
+    """Counted by energy, so that the time when a machine is off does not count."""
+    amplitudes = np.sort(np.abs(envelopes), axis=None)
+    energy = np.cumsum(amplitudes**2)
+    middle = amplitudes[np.searchsorted(energy, energy[-1] / 2)]
+    return float(np.sum(amplitudes[np.abs(amplitudes - middle) < 0.15 * middle] ** 2) / (energy[-1] + 1e-300))
+
+
+def distinct(tones: list[Tone]) -> list[Tone]:
+    """One wandering tone leaves several poles, each of which finds it."""
+    kept: list[Tone] = []
+    for tone in sorted(tones, key=lambda tone: -tone.reach_hz):
+        if all(abs(tone.frequency_hz - other.frequency_hz) > other.reach_hz for other in kept):
+            kept.append(tone)
+    return sorted(kept, key=lambda tone: tone.frequency_hz)
