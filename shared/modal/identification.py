@@ -10,13 +10,13 @@ from shared.modal.clusters import stable_poles
 from shared.modal.correlator import Correlator
 from shared.modal.mode import Mode, modes_of, well_known
 from shared.modal.octave import EXCERPT_HOPS, FEWEST_BLOCK_ROWS, HOP, OVERLAP, PASSBAND, RAMP, STRETCH, Octave
-from shared.modal.subspace import SAMPLES_A_ROW, Pole, Subspace, block_rows
+from shared.modal.subspace import SAMPLES_A_ROW, Pole, block_rows, poles_by_order
 from shared.modal.tones import Tone, ToneTest, distinct
 from shared.progress import Progress, quiet
 
 # Frequencies as shares of an octave's sample rate.
-HIGHEST = 0.485  # any nearer to half the rate, a pole cannot be told from its mirror image
-HANDOVER = (0.17, PASSBAND / 2)  # where an octave and the next both see well
+HIGHEST = 0.465  # any nearer to half the rate, a pole cannot be told from its mirror image
+HANDOVER = (0.11, PASSBAND / 2)  # where an octave and the next both see well
 LOWEST = 0.01
 LEAST_LIVE = 0.1  # a channel that has under this share of the best one's readings is left out
 
@@ -57,18 +57,17 @@ def identify(correlator: Correlator, rate_hz: float, progress: Progress = quiet)
     for level, octave in enumerate(octaves):
         own_hz, last = rate_hz / 2**level, octave is octaves[-1]
         low_hz = own_hz * (LOWEST if last else HANDOVER[0])
-        subspace = Subspace(octave, live, own_hz)
-        by_order = [subspace.poles(order, 0.95 * low_hz, 1.05 * high_hz) for order in subspace.orders]
-        found, heard = _sorted_out(by_order, ToneTest(octave.excerpts[:, live], own_hz))
+        by_order = poles_by_order(octave, live, own_hz, 0.95 * low_hz, 1.05 * high_hz)
+        found, heard = _sorted_out(list(by_order.values()), ToneTest(octave.excerpts[:, live], own_hz))
         if not last:
             taken_hz = [each.frequency_hz for each in found] + [each.frequency_hz for each in heard]
             low_hz = _widest_gap(taken_hz, low_hz, HANDOVER[1] * own_hz)
         poles += [pole for pole in found if low_hz <= pole.frequency_hz < high_hz]
         tones += [tone for tone in heard if low_hz <= tone.frequency_hz < high_hz]
-        shown = [pole for each in by_order for pole in each if low_hz <= pole.frequency_hz < high_hz]
+        shown = [pole for each in by_order.values() for pole in each if low_hz <= pole.frequency_hz < high_hz]
         spectrum = _singular_values(octave, live, own_hz, low_hz, high_hz)
         rows = block_rows(octave, int(live.sum()))
-        bands.append(Band(own_hz, low_hz, high_hz, rows, subspace.orders, shown, *spectrum))
+        bands.append(Band(own_hz, low_hz, high_hz, rows, list(by_order), shown, *spectrum))
         high_hz = low_hz
         progress("Identifying", (level + 1) / len(octaves))
     return Identification(modes_of(poles, live), [tone.frequency_hz for tone in distinct(tones)], live, bands)

@@ -13,10 +13,12 @@ RAMP = 64  # over which one stretch fades into the next. A sharp edge would smea
 LAGS = 64
 OVERLAP = RAMP + LAGS
 STRETCH = HOP + OVERLAP
-TAPS = 51  # flat up to PASSBAND of the halved rate, and 80 dB down on all that would fold into that
-PASSBAND = 0.4
+TAPS = 25  # flat up to PASSBAND of the halved rate, and 80 dB down on all that would fold into that
+PASSBAND = 0.29
 HANKEL_SIZE = 480  # rows of the Hankel matrix: several times the states of the most crowded octave
 FEWEST_BLOCK_ROWS = 4
+# Filters bend the first few lags. Hankel matrices that begin at different ones show how much that matters.
+FIRST_LAGS = (1, 3)
 MOST_BATCHES = 32  # their scatter gives the uncertainty. When they run out, neighbours are merged
 EXCERPT_HOPS = 4
 VALUES_AT_ONCE = 2**17  # bounds the temporaries
@@ -26,10 +28,11 @@ class Octave:
     """Covariances in batches, a coarse spectrum, and excerpts spread evenly over the stream."""
 
     def __init__(self, channels: int, most_excerpts: int, spiky: bool) -> None:
-        self.block_rows = min(max(HANKEL_SIZE // channels, FEWEST_BLOCK_ROWS), LAGS // 2)
+        self.block_rows = min(max(HANKEL_SIZE // channels, FEWEST_BLOCK_ROWS), (LAGS - max(FIRST_LAGS)) // 2)
         self.samples = 0
-        self.batches: list[Floats] = []  # each (lags, later channel, earlier channel): sums of products
-        self.pairs = np.zeros((2 * self.block_rows + 1, channels, channels))  # how many products each sum has
+        # As (lags, later channel, earlier channel): sums of products, and how many products each one has.
+        self.sums, self.pairs = np.zeros((2, 2 * self.block_rows + max(FIRST_LAGS), channels, channels))
+        self.batches: list[Floats] = []  # the same sums in parts, in single precision
         self.spectrum: Complexes = np.zeros((STRETCH // 2 + 1, channels, channels), complex)
         self._waiting: Floats = np.empty((channels, 0))
         self._spiky, self._most_excerpts = spiky, most_excerpts
@@ -86,7 +89,9 @@ class Octave:
                 self._batch_stretches *= 2
             self.batches.append(np.zeros(self.pairs.shape, np.float32))
         later, earlier = _transformed(stretches)
-        self.batches[-1] += _by_lag(_cross(later, earlier), lags)
+        sums = _by_lag(_cross(later, earlier), lags)
+        self.sums += sums
+        self.batches[-1] += sums
         self.spectrum += _cross(earlier, earlier)
         whole = count * (length - OVERLAP)
         self.pairs += _by_lag(_cross(*_transformed(1.0 - missing)), lags) if missing.any() else whole

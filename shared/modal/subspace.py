@@ -6,17 +6,19 @@ That ratio is linear in the covariances above and below, so leaving out one batc
 gives its uncertainty for a few products. It stays right when the loading differs from batch to batch.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from shared.arrays import Complexes, Flags, Floats, Integers
-from shared.modal.octave import Octave
+from shared.modal.octave import FIRST_LAGS, Octave
 from shared.modal.shapes import upright
 
 SAMPLES_A_ROW = 16  # of the Hankel matrix, at the least
 NOISE_EDGE = 2.5  # a random matrix's largest singular value over its median one
-ORDERS = 9
+ORDERS = 8
 MOST_DAMPING = 0.15
 
 
@@ -42,58 +44,75 @@ class Pole:
         return float(np.hypot(self.frequency_std_hz, self.frequency_hz * self.damping_std))
 
 
+def poles_by_order(
+    octave: Octave, live: Flags, rate_hz: float, low_hz: float, high_hz: float
+) -> dict[int, list[Pole]]:
+    """The live channels' poles between two frequencies, from the order that the noise allows upwards."""
+    rows = block_rows(octave, int(live.sum()))
+    whiteners, counts = _whiteners(octave, live, rows), octave.pairs[:, live][:, :, live].clip(1)
+    total = octave.sums[:, live][:, :, live] / counts
+    subspaces = [Subspace(total[first:], *whiteners, rows) for first in FIRST_LAGS]
+    clear = subspaces[0].clear
+    step = 2 * max(1, round(clear / 40))
+    orders = [n for n in range(clear + 2, clear + 2 + ORDERS * step, step) if n <= 0.8 * len(whiteners[0])]
+    found = {}
+    for turn, (first, subspace) in enumerate(zip(FIRST_LAGS, subspaces, strict=True)):
+        if own := orders[turn :: len(FIRST_LAGS)]:
+            subspace.narrow(own[-1], ((batch[:, live][:, :, live] / counts)[first:] for batch in octave.batches))
+            found |= {order: subspace.poles(order, rate_hz, low_hz, high_hz) for order in own}
+    return dict(sorted(found.items()))
+
+
 class Subspace:
-    """The live channels of one octave, ready to give their poles at any order."""
+    """One weighted Hankel matrix's singular vectors. `narrow` makes it ready to give poles."""
 
-    def __init__(self, octave: Octave, live: Flags, rate_hz: float) -> None:
-        self._rate_hz, self._channels = rate_hz, int(live.sum())
-        rows = block_rows(octave, self._channels)
-        pairs = octave.pairs[:, live][:, :, live].clip(1)
-        batches = [batch[:, live][:, :, live] / pairs for batch in octave.batches]
-        lags = 1 + np.add.outer(np.arange(rows + 1), np.arange(rows))
-        size = rows * self._channels
+    def __init__(self, covariances: Floats, later: Floats, earlier: Floats, rows: int) -> None:
+        self._lags, self._channels = np.add.outer(np.arange(rows + 1), np.arange(rows)), covariances.shape[1]
+        self._hankel, self._later, self._earlier = _blocks(covariances, self._lags), later, earlier
+        self._weighted = later @ self._hankel[: len(later)] @ earlier.T
+        squares, vectors = np.linalg.eigh(self._weighted @ self._weighted.T)
+        self._values = np.sqrt(squares[::-1].clip(1e-14 * squares[-1] + 1e-300))
+        self._vectors = vectors[:, ::-1]
+        self._noise = NOISE_EDGE * np.median(self._values)
+        self.clear = int(np.count_nonzero(self._values > self._noise))
 
-        later, earlier = _whiteners(octave, live, rows)
-        left, values, right = np.linalg.svd(later @ _blocks(np.sum(batches, axis=0), lags[:-1]) @ earlier.T)
-        self._noise = max(NOISE_EDGE * np.median(values), 1e-9 * values[0])
-        clear = int(np.count_nonzero(values > self._noise))
-        step = 2 * max(1, round(clear / 40))
-        self.orders = [n for n in range(clear + 2, clear + 2 + ORDERS * step, step) if n <= 0.8 * size]
-        top = max(self.orders, default=0)
-        self._roots = np.sqrt(values[:top].clip(1e-12 * values[0]))
-        left, right = (left[:, :top] / self._roots).T @ later, earlier.T @ (right[:top].T / self._roots)
+    def narrow(self, order: int, batches: Iterable[Floats]) -> None:
+        """Keep H0, H1 and the first block row of the total, and then of each batch, within the subspace."""
+        vectors, values, channels = self._vectors[:, :order], self._values[:order], self._channels
+        left = (vectors / np.sqrt(values)).T @ self._later
+        right = self._earlier.T @ (self._weighted.T @ vectors / values**1.5)
+        parts = []
+        for hankel in chain([self._hankel], (_blocks(batch, self._lags) for batch in batches)):
+            narrowed = hankel @ right
+            parts.append((left @ narrowed[:-channels], left @ narrowed[channels:], narrowed[:channels].copy()))
+        self._h0, self._h1, self._outputs = (np.array(each) for each in zip(*parts, strict=True))
+        self._inputs = left @ self._hankel[:-channels, :channels]
 
-        # Each batch's H0, H1 and first block row, within the subspace. Over all batches, H0 sums to identity.
-        narrowed = np.array([_blocks(batch, lags) @ right for batch in batches])
-        self._h0, self._h1 = left @ narrowed[:, :size], left @ narrowed[:, self._channels :]
-        self._outputs = narrowed[:, : self._channels].copy()
-        self._inputs = left @ _blocks(np.sum(batches, axis=0), lags[:-1, :1])
-
-    def poles(self, order: int, low_hz: float, high_hz: float) -> list[Pole]:
-        roots, vectors = np.linalg.eig(self._h1[:, :order, :order].sum(axis=0))
-        roots, inverse = roots.astype(complex), np.linalg.pinv(vectors.astype(complex), 1e-14)
-        hz, damping = self._modal(roots)
+    def poles(self, order: int, rate_hz: float, low_hz: float, high_hz: float) -> list[Pole]:
+        roots, vectors = np.linalg.eig(self._h1[0, :order, :order])  # the total's H0 is the identity
+        roots, inverse = roots.astype(complex), np.linalg.inv(vectors.astype(complex))
+        hz, damping = _modal(roots, rate_hz)
         at = np.flatnonzero((roots.imag > 0) & (low_hz < hz) & (hz < high_hz) & (abs(damping) < MOST_DAMPING))
         right, left = vectors[:, at].astype(complex), inverse[at]
 
-        weights = _times(self._h0[:, :order, :order], right)
-        misfits = _times(self._h1[:, :order, :order], right) - roots[at] * weights
+        weights = _times(self._h0[1:, :order, :order], right)
+        misfits = _times(self._h1[1:, :order, :order], right) - roots[at] * weights
         # What is left without each batch. One batch may hold all of an impact, and leave too little to ask.
         rest = np.maximum(1 - np.einsum("pn,bnp->bp", left, weights).real, 0.3)
-        hz_without, damping_without = self._modal(roots[at] - np.einsum("pn,bnp->bp", left, misfits) / rest)
+        hz_without, damping_without = _modal(roots[at] - np.einsum("pn,bnp->bp", left, misfits) / rest, rate_hz)
 
-        outputs = self._outputs[:, :, :order]
-        every_shape = outputs.sum(axis=0) @ vectors
+        total, outputs = self._outputs[0, :, :order], self._outputs[1:, :, :order]
+        every_shape = total @ vectors
         apart = roots[at] - roots[:, None]
         apart[apart == 0] = np.inf
         # A shape errs by what lies outside the subspace, and by what it takes up of the other poles' shapes.
-        outside = _times(outputs, right) - outputs.sum(axis=0) @ weights
+        outside = _times(outputs, right) - total @ weights
         errors = (outside + every_shape @ (inverse @ misfits / apart)) / rest[:, None]
         turns = upright(every_shape[:, at].T)
         shapes, errors = every_shape[:, at] * turns, errors * turns
         errors -= shapes * (shapes.conj() * errors).sum(axis=1, keepdims=True)
 
-        scale = self._roots[:order]
+        scale = np.sqrt(self._values[:order])
         sizes = np.linalg.norm(left / scale, axis=1) * np.linalg.norm(right.T / scale, axis=1)
         powers = 2 * np.abs((left @ self._inputs[:order] * shapes.T).sum(axis=1) / turns / roots[at])
         columns = (
@@ -102,9 +121,10 @@ class Subspace:
         )
         return [Pole(order, *values) for values in zip(*columns, strict=True)]
 
-    def _modal(self, roots: Complexes) -> tuple[Floats, Floats]:
-        exponents = np.log(roots + 1e-300) * self._rate_hz
-        return np.abs(exponents) / (2 * np.pi), -exponents.real / np.abs(exponents).clip(1e-300)
+
+def _modal(roots: Complexes, rate_hz: float) -> tuple[Floats, Floats]:
+    exponents = np.log(roots + 1e-300) * rate_hz
+    return np.abs(exponents) / (2 * np.pi), -exponents.real / np.abs(exponents).clip(1e-300)
 
 
 def block_rows(octave: Octave, channels: int) -> int:
