@@ -1,6 +1,6 @@
 """Modes and tones from a correlator, octave by octave."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 import numpy as np
@@ -16,7 +16,7 @@ from shared.progress import Progress, quiet
 
 # Frequencies as shares of an octave's sample rate.
 HIGHEST = 0.465  # any nearer to half the rate, a pole cannot be told from its mirror image
-HANDOVER = (0.11, PASSBAND / 2)  # where an octave and the next both see well
+HANDOVER = (0.14, PASSBAND / 2)  # where an octave and the next both see well
 LOWEST = 0.01
 LEAST_LIVE = 0.1  # a channel that has under this share of the best one's readings is left out
 
@@ -62,7 +62,7 @@ def identify(correlator: Correlator, rate_hz: float, progress: Progress = quiet)
         if not last:
             taken_hz = [each.frequency_hz for each in found] + [each.frequency_hz for each in heard]
             low_hz = _widest_gap(taken_hz, low_hz, HANDOVER[1] * own_hz)
-        poles += [pole for pole in found if low_hz <= pole.frequency_hz < high_hz]
+        poles += [_with_filter(pole, own_hz) for pole in found if low_hz <= pole.frequency_hz < high_hz]
         tones += [tone for tone in heard if low_hz <= tone.frequency_hz < high_hz]
         shown = [pole for each in by_order.values() for pole in each if low_hz <= pole.frequency_hz < high_hz]
         spectrum = _singular_values(octave, live, own_hz, low_hz, high_hz)
@@ -91,6 +91,17 @@ def _sorted_out(by_order: list[list[Pole]], test: ToneTest) -> tuple[list[Pole],
     judged = [(pole, test.tone_of(pole)) for pole in stable_poles(by_order)]
     modes = [pole for pole, tone in judged if not tone and well_known(pole)]
     return modes, [tone for _, tone in judged if tone]
+
+
+def _with_filter(pole: Pole, rate_hz: float) -> Pole:
+    """A filter of unknown shape closes between the pole and half the rate, and its slope tilts the peak."""
+    half_width_hz = pole.place_hz.imag
+    tilt_hz = half_width_hz**2 / (rate_hz - 2 * pole.frequency_hz)
+    return replace(
+        pole,
+        frequency_std_hz=float(np.hypot(pole.frequency_std_hz, tilt_hz)),
+        damping_std=float(np.hypot(pole.damping_std, tilt_hz / pole.frequency_hz)),
+    )
 
 
 def _widest_gap(taken_hz: list[float], low_hz: float, high_hz: float) -> float:

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from shared.arrays import Complexes, Flags, Floats
+from shared.arrays import Complexes, Flags, Floats, Integers
+from shared.modal.impacts import clear_of, onsets
 from shared.modal.mending import mend
 
 HOP = 192  # samples from one stretch to the next
@@ -13,8 +14,8 @@ RAMP = 64  # over which one stretch fades into the next. A sharp edge would smea
 LAGS = 64
 OVERLAP = RAMP + LAGS
 STRETCH = HOP + OVERLAP
-TAPS = 25  # flat up to PASSBAND of the halved rate, and 80 dB down on all that would fold into that
-PASSBAND = 0.29
+TAPS = 33  # flat up to PASSBAND of the halved rate, and 80 dB down on all that would fold into that
+PASSBAND = 0.34
 HANKEL_SIZE = 480  # rows of the Hankel matrix: several times the states of the most crowded octave
 FEWEST_BLOCK_ROWS = 4
 # Filters bend the first few lags. Hankel matrices that begin at different ones show how much that matters.
@@ -37,6 +38,7 @@ class Octave:
         self._waiting: Floats = np.empty((channels, 0))
         self._spiky, self._most_excerpts = spiky, most_excerpts
         self._stretches, self._batch_stretches = 0, 1
+        self._blows: Integers = np.zeros(1, int)  # a recording may have been started by one
         self._hops: list[Floats] = []
         self._hops_seen, self._excerpt_step = 0, 1
 
@@ -62,7 +64,9 @@ class Octave:
         rest = rows[:, count * HOP :].copy()
         if last and rest.shape[1] >= OVERLAP:
             halved.append(self._take(rest[:, None], (rest.shape[1] - TAPS) // 2 + 1))
-        self._waiting = rest[:, :0] if last else rest
+        self._waiting = rest
+        if last:
+            self._waiting, self._blows = rest[:, :0], np.zeros(1, int)
         return np.hstack(halved)
 
     def _take(self, stretches: Floats, halves: int) -> Floats:
@@ -88,13 +92,20 @@ class Octave:
                 self.batches = [a + b for a, b in zip(self.batches[::2], self.batches[1::2], strict=True)]
                 self._batch_stretches *= 2
             self.batches.append(np.zeros(self.pairs.shape, np.float32))
-        later, earlier = _transformed(stretches)
+        blows = np.union1d(self._blows, onsets(stretches, HOP))
+        self._blows = blows[blows > count * HOP - OVERLAP] - count * HOP
+        places = np.arange(length - LAGS) + 0.5
+        clear = clear_of(blows, HOP * np.arange(count)[:, None] + places, RAMP)
+        weights = _fade(np.minimum(places, places[::-1]) / RAMP) * _fade(clear)
+        later, earlier = _transformed(stretches, weights)
         sums = _by_lag(_cross(later, earlier), lags)
         self.sums += sums
         self.batches[-1] += sums
         self.spectrum += _cross(earlier, earlier)
-        whole = count * (length - OVERLAP)
-        self.pairs += _by_lag(_cross(*_transformed(1.0 - missing)), lags) if missing.any() else whole
+        if missing.any():
+            self.pairs += _by_lag(_cross(*_transformed(1.0 - missing, weights)), lags)
+        else:
+            self.pairs += weights.sum()
         self._stretches += count
         self.samples += np.count_nonzero(~missing[..., :-OVERLAP].all(axis=0))
 
@@ -108,14 +119,17 @@ class Octave:
             self._hops_seen += 1
 
 
-def _transformed(stretches: Floats) -> tuple[Complexes, Complexes]:
+def _fade(shares: Floats) -> Floats:
+    faded: Floats = np.sin(np.pi / 2 * shares.clip(max=1)) ** 2
+    return faded
+
+
+def _transformed(stretches: Floats, weights: Floats) -> tuple[Complexes, Complexes]:
     """The later and the earlier side of each product.
 
     Every lag has the same earlier samples, so a free decay gives its poles as truly as steady shaking does.
     """
-    places = np.arange(stretches.shape[-1] - LAGS) + 0.5
-    fade = np.sin(np.pi / 2 * (np.minimum(places, places[::-1]) / RAMP).clip(max=1)) ** 2
-    return np.fft.rfft(stretches, STRETCH), np.fft.rfft(stretches[..., :-LAGS] * fade, STRETCH)
+    return np.fft.rfft(stretches, STRETCH), np.fft.rfft(stretches[..., :-LAGS] * weights, STRETCH)
 
 
 def _by_lag(cross: Complexes, lags: int) -> Floats:
