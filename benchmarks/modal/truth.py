@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from shared.arrays import Floats
 from shared.frame.response import Response
 from shared.modal.mode import Mode
-from shared.modal.shapes import subspace_mac
+from shared.modal.shapes import REPEATED, subspace_mac
 from shared.site import Site
 from shared.units import DAY_S, G_M_S2
 from simulator.conditions import CONDITIONS
@@ -18,7 +18,6 @@ from simulator.simulation import Simulation
 
 WITHIN, LEAST_MAC, LEAST_DB = 0.003, 0.95, 10.0
 UNFILTERED = 0.45  # of the sample rate: the simulated sensors' anti-alias filter closes from here on
-REPEATED = 0.01  # modes this close, half a half-width at 2% damping, are judged by the space that they span
 REAL_WITHIN, REAL_MAC = 0.01, 0.7  # what is no nearer than this to any true mode is spurious
 
 

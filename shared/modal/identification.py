@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from shared.arrays import Flags, Floats
-from shared.modal.clusters import stable_poles
+from shared.modal.clusters import LEAST_STRENGTH, stable_poles
 from shared.modal.correlator import Correlator
 from shared.modal.mode import Mode, modes_of, well_known
 from shared.modal.octave import EXCERPT_HOPS, FEWEST_BLOCK_ROWS, HOP, OVERLAP, PASSBAND, RAMP, STRETCH, Octave
@@ -70,7 +70,10 @@ def identify(correlator: Correlator, rate_hz: float, progress: Progress = quiet)
         bands.append(Band(own_hz, low_hz, high_hz, rows, list(by_order), shown, *spectrum))
         high_hz = low_hz
         progress("Identifying", (level + 1) / len(octaves))
-    return Identification(modes_of(poles, live), [tone.frequency_hz for tone in distinct(tones)], live, bands)
+    harmonics = [next(filter(None, (tone.harmonic(pole) for tone in tones)), None) for pole in poles]
+    poles = [pole for pole, harmonic in zip(poles, harmonics, strict=True) if not harmonic]
+    tones_hz = [tone.frequency_hz for tone in distinct([*tones, *filter(None, harmonics)])]
+    return Identification(modes_of(poles, live), tones_hz, live, bands)
 
 
 def _live(correlator: Correlator) -> Flags:
@@ -90,7 +93,10 @@ def _sorted_out(by_order: list[list[Pole]], test: ToneTest) -> tuple[list[Pole],
     """The stable poles that are modes, and the tones that the others stand for."""
     judged = [(pole, test.tone_of(pole)) for pole in stable_poles(by_order)]
     modes = [pole for pole, tone in judged if not tone and well_known(pole)]
-    return modes, [tone for _, tone in judged if tone]
+    # The poles that make up a wandering tone shift from order to order, so it may have no stable one.
+    shifting = [pole for poles in by_order[-1:] for pole in poles if pole.strength > LEAST_STRENGTH]
+    tones = [tone for _, tone in judged] + [test.tone_of(pole) for pole in shifting]
+    return modes, [tone for tone in tones if tone]
 
 
 def _with_filter(pole: Pole, rate_hz: float) -> Pole:

@@ -6,11 +6,14 @@ contact that is untrue, and what is learned from those samples is the shape of t
 
 import numpy as np
 
-from shared.arrays import Floats, Integers
+from shared.arrays import Complexes, Floats, Integers
 
 STEP = 16  # samples over which power is measured
 RISE = 100.0  # of power, within three steps. The beats of random vibration reach about 20
 CONTACT = 32  # samples that a blow is taken to last, at each rate
+# Just after a blow a structure is not quite linear, so what lies this far under its ringing is not trusted.
+DISTORTION = 1e-3
+DRIFT_BINS = 8
 
 
 def onsets(stretches: Floats, hop: int) -> Integers:
@@ -27,3 +30,8 @@ def clear_of(blows: Integers, places: Floats, ramp: int) -> Floats:
     apart = places[..., None] - blows
     clear: Floats = np.maximum(apart - CONTACT, -apart - STEP).min(axis=-1, initial=ramp).clip(0) / ramp
     return clear
+
+
+def distortion(spectra: Complexes) -> Floats:
+    """The white floor to put under the spectra, as (channels, stretches, bins), of stretches near a blow."""
+    return np.diag(DISTORTION * (np.abs(spectra[..., DRIFT_BINS:]) ** 2).mean(axis=-1).sum(axis=-1))

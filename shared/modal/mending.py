@@ -6,6 +6,7 @@ from shared.arrays import Flags, Floats
 
 TAIL = 0.05  # the share of a stretch, on either side, that spikes may take up
 SPIKE_RANGES = 2.0  # a spike lies this many central ranges outside the central range: 8 σ of random vibration
+FROZEN_STEPS = 2  # a slow gauge's value, held until the next, changes no more often in a stretch
 
 
 def bridge(stretches: Floats, missing: Flags) -> None:
@@ -29,5 +30,6 @@ def mend(stretches: Floats, spiky: bool) -> Flags:
     margin = np.where(high > low, SPIKE_RANGES * (high - low), np.inf)
     spikes = (stretches < low - margin) | (stretches > high + margin)
     bridge(stretches, spikes)
-    flags: Flags = missing | spikes | (ranked[..., :1] == ranked[..., -1:])
+    frozen = np.count_nonzero(np.diff(stretches), axis=-1, keepdims=True) <= FROZEN_STEPS
+    flags: Flags = missing | spikes | frozen
     return flags

@@ -41,7 +41,10 @@ def modes_of(poles: Sequence[Pole], live: Flags) -> list[Mode]:
         full[live], full_std[live] = shape / largest, pole.shape_std / abs(largest)
         modes.append(
             Mode(
-                *(pole.frequency_hz, pole.frequency_std_hz, pole.damping, pole.damping_std),
+                frequency_hz=pole.frequency_hz,
+                frequency_std_hz=pole.frequency_std_hz,
+                damping=pole.damping,
+                damping_std=pole.damping_std,
                 shape=tuple(full.tolist()),
                 shape_std=tuple(full_std.tolist()),
                 rms=float(pole.rms * abs(largest)),

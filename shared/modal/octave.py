@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from shared.arrays import Complexes, Flags, Floats, Integers
-from shared.modal.impacts import clear_of, onsets
+from shared.modal.impacts import clear_of, distortion, onsets
 from shared.modal.mending import mend
 
 HOP = 192  # samples from one stretch to the next
@@ -101,7 +101,7 @@ class Octave:
         sums = _by_lag(_cross(later, earlier), lags)
         self.sums += sums
         self.batches[-1] += sums
-        self.spectrum += _cross(earlier, earlier)
+        self.spectrum += _cross(earlier, earlier) + distortion(earlier[:, clear.min(axis=1) < 1])
         if missing.any():
             self.pairs += _by_lag(_cross(*_transformed(1.0 - missing, weights)), lags)
         else:

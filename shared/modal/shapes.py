@@ -4,6 +4,8 @@ import numpy as np
 
 from shared.arrays import Complexes, Floats
 
+REPEATED = 0.01  # modes within this share of one another mix so freely that only their span is sure
+
 
 def mac(these: Floats | Complexes, those: Floats | Complexes) -> Floats:
     """The modal assurance criterion of each pair: 1 for shapes that are alike, 0 for orthogonal ones."""

@@ -15,19 +15,34 @@ from shared.modal.subspace import Pole
 
 BAND = 0.05  # either side of a pole, as a share of its frequency: the most that a tone may wander
 POINTS = 96  # of an excerpt's envelope
-FADED = 0.6  # the coherence at whose lag amplitude and phase are compared
-WANDERING = 0.5  # a tone's amplitude changes less than this share of what a mode's would
+FADED = 0.3  # the coherence at whose lag amplitude and phase are compared
+WANDERING = 0.7  # a tone's amplitude changes less than this share of what a mode's would
 STEADY = 0.65  # of a tone's energy comes within 15% of one amplitude. Of a mode's or a decay's, 0.3 does
 SPREADS = 3.0  # how far from a tone's centre its poles lie
+HARMONICS = 6
+HARMONIC_DAMPING = 0.005
 
 
 @dataclass(frozen=True)
 class Tone:
     frequency_hz: float
-    reach_hz: float  # its poles lie within this of its frequency, in the complex plane
+    spread_hz: float  # the standard deviation of its wandering
+
+    @property
+    def reach_hz(self) -> float:
+        return SPREADS * self.spread_hz + NARROWEST * self.frequency_hz
 
     def covers(self, pole: Pole) -> bool:
-        return abs(pole.place_hz - self.frequency_hz) < self.reach_hz
+        """A mode that the tone drives has a wider peak than the tone's own poles have."""
+        narrow = pole.place_hz.imag < 0.9 * self.spread_hz + NARROWEST * self.frequency_hz
+        return narrow and abs(pole.frequency_hz - self.frequency_hz) < self.reach_hz
+
+    def harmonic(self, pole: Pole) -> "Tone | None":
+        """A weak harmonic is drowned in the excerpts, but is narrow and lies at a multiple of its tone."""
+        number = round(pole.frequency_hz / self.frequency_hz)
+        tone = Tone(number * self.frequency_hz, number * self.spread_hz)
+        near = 2 <= number <= HARMONICS and abs(pole.frequency_hz - tone.frequency_hz) < tone.reach_hz / 2
+        return tone if near and pole.damping < HARMONIC_DAMPING and tone.covers(pole) else None
 
 
 class ToneTest:
@@ -38,31 +53,15 @@ class ToneTest:
 
     def tone_of(self, pole: Pole) -> Tone | None:
         """The tone that this pole stands for, if it stands for one."""
-        least_hz = NARROWEST * pole.frequency_hz
         centre = round(pole.frequency_hz / self._bin_hz)
-        envelopes = self._envelopes(centre, pole.shape)
-        step_s = 1 / (POINTS * self._bin_hz)
-        for lag in range(1, POINTS // 2):
-            later, earlier = envelopes[:, lag:], envelopes[:, :-lag]
-            products = later * earlier.conj()
-            power = np.sum(np.abs(later) ** 2 + np.abs(earlier) ** 2) / 2 + 1e-300
-            coherence, agreement = abs(products.sum()) / power, np.abs(products).sum() / power
-            if coherence < FADED:
-                break
-        # Between two moments of Gaussian vibration, amplitudes disagree by very nearly this.
-        gaussian = (1 - np.pi / 4) * (1 - coherence**2)
-        if (coherence < 0.9 and 1 - agreement < WANDERING * gaussian) or _steadiness(envelopes) > STEADY:
-            turn = np.angle(np.vdot(envelopes[:, :-1], envelopes[:, 1:]))
-            spread = np.sqrt(2 * abs(np.log(agreement / coherence))) / lag
-            tone = Tone(
-                float(centre * self._bin_hz + turn / (2 * np.pi * step_s)),
-                float(SPREADS * spread / (2 * np.pi * step_s) + least_hz),
-            )
-            if tone.covers(pole):
+        heard = _machine(self._envelopes(centre, pole.shape))
+        if heard:
+            offset_hz, spread_hz = (cycles * POINTS * self._bin_hz for cycles in heard)
+            if (tone := Tone(centre * self._bin_hz + offset_hz, spread_hz)).covers(pole):
                 return tone
         # A tone too weak to show in the excerpts still shows as a pole that does not decay.
         undamped = abs(pole.damping) < 3 * pole.damping_std + NARROWEST / 10 < 2 * NARROWEST
-        return Tone(pole.frequency_hz, 2 * least_hz) if undamped else None
+        return Tone(float(pole.frequency_hz), float(pole.frequency_std_hz)) if undamped else None
 
     def _envelopes(self, centre: int, shape: Complexes) -> Complexes:
         """Each excerpt's motion in this shape near this bin, with as little as can be of other shapes."""
@@ -78,12 +77,34 @@ class ToneTest:
         return np.fft.ifft(shifted)[:, POINTS // 12 : -POINTS // 12]  # the ends wrap round
 
 
+def _machine(envelopes: Complexes) -> tuple[float, float] | None:
+    """If these are a machine's, its mean frequency and its spread, in cycles for each point."""
+    powers = np.abs(envelopes) ** 2
+    points = powers.sum() ** 2 / (np.sum(powers**2) + 1e-300)  # that carry the energy
+    if points < POINTS / 2:
+        return None
+    for lag in range(1, POINTS // 2):
+        products = envelopes[:, lag:] * envelopes[:, :-lag].conj()
+        power = np.sum(powers[:, lag:] + powers[:, :-lag]) / 2
+        coherence, agreement = abs(products.sum()) / power, np.abs(products).sum() / power
+        if coherence < FADED:
+            break
+    # Between two moments of Gaussian vibration, amplitudes disagree by very nearly this.
+    gaussian = (1 - np.pi / 4) * (1 - coherence**2)
+    by_chance = 1.2 * np.sqrt(lag / points)
+    if 1 - agreement >= (WANDERING - by_chance) * gaussian and _steadiness(envelopes) < STEADY:
+        return None
+    turn = np.angle(np.vdot(envelopes[:, :-1], envelopes[:, 1:]))
+    spread = np.sqrt(2 * abs(np.log(agreement / coherence))) / lag
+    return float(turn / (2 * np.pi)), float(spread / (2 * np.pi))
+
+
 def _steadiness(envelopes: Complexes) -> float:
     """Counted by energy, so that the time when a machine is off does not count."""
     amplitudes = np.sort(np.abs(envelopes), axis=None)
     energy = np.cumsum(amplitudes**2)
     middle = amplitudes[np.searchsorted(energy, energy[-1] / 2)]
-    return float(np.sum(amplitudes[np.abs(amplitudes - middle) < 0.15 * middle] ** 2) / (energy[-1] + 1e-300))
+    return float(np.sum(amplitudes[np.abs(amplitudes - middle) < 0.15 * middle] ** 2) / energy[-1])
 
 
 def distinct(tones: list[Tone]) -> list[Tone]:

@@ -1,0 +1,1 @@
+"""Modal analysis against the truth, and beside pyOMA2."""
