@@ -20,6 +20,7 @@ _HOMES = {
     "lamella.workflows.importing": ("import_site",),
     "lamella.workflows.init": ("init_site",),
     "lamella.workflows.inspect": ("inspect",),
+    "lamella.workflows.modes": ("modes",),
     "lamella.workflows.report": ("report_files", "report_period"),
     "lamella.workflows.simulate": ("simulate",),
     "lamella.workflows.status": ("status",),

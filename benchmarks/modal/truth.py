@@ -40,10 +40,14 @@ def simulated_hour(site: Site, seed: int, conditions: str = "all") -> TrueHour:
     for _ in range(round(3600 / site.sampling.window_s)):
         with patch.object(Response, "answer", autospec=True, side_effect=Response.answer) as answer:
             step = simulation.step()
-        windows.append(np.hstack([blocks[0].samples[:, : len(site.channels(g))] for g, blocks in step.items()]))
+        windows.append(
+            np.hstack([blocks[0].samples[:, : len(site.channels(g))] for g, blocks in step.items()])
+        )
         truths.append(_window_truth(*answer.call_args.args, simulation.samples * rate_hz))
     count = min(len(truth[0]) for truth in truths)
-    hz, damping, shapes, peaks = (np.array([each[:count] for each in part]) for part in zip(*truths, strict=True))
+    hz, damping, shapes, peaks = (
+        np.array([each[:count] for each in part]) for part in zip(*truths, strict=True)
+    )
     noise = (site.ambient.noise_ug_rthz * 1e-6 * G_M_S2) ** 2
     fan = simulation.shaking.fan if simulation.conditions.fan else None
     return TrueHour(
@@ -83,7 +87,9 @@ def score(hour: TrueHour, modes: list[Mode], tones_hz: list[float]) -> Counter[s
     off, macs, own_macs = compared(hour, modes)
     good, real = (off < WITHIN) & (macs > LEAST_MAC), (off < REAL_WITHIN) & (macs > REAL_MAC)
     merit = 10.0 * real + 3 * (good & clear) + own_macs - off / REAL_WITHIN
-    matched = {row: at for row, at in zip(*linear_sum_assignment(-merit * real), strict=True) if real[row, at]}
+    matched = {
+        row: at for row, at in zip(*linear_sum_assignment(-merit * real), strict=True) if real[row, at]
+    }
     for row, mode in enumerate(modes):
         if (at := matched.get(row)) is None:
             counts["spurious"] += 1
@@ -97,7 +103,7 @@ def score(hour: TrueHour, modes: list[Mode], tones_hz: list[float]) -> Counter[s
 
 
 def compared(hour: TrueHour, modes: list[Mode]) -> tuple[Floats, Floats, Floats]:
-    """As (identified, true): the relative error, the MAC with the repeated modes' space, and the plain MAC."""
+    """As (identified, true): the relative error, the MAC with the repeated modes' span, and the plain MAC."""
     shapes = np.array([mode.shape for mode in modes])
     off = np.abs(np.array([mode.frequency_hz for mode in modes])[:, None] / hour.hz - 1)
     macs = [subspace_mac(shapes, hour.shapes[np.abs(hour.hz / hz - 1) < REPEATED]) for hz in hour.hz]

@@ -12,7 +12,7 @@ from shared.errors import InputError
 
 COMMANDS = {
     "Start": ("demo", "init", "check", "simulate"),
-    "Models and files": ("train", "commission", "analyze", "evaluate", "inspect", "grade"),
+    "Models and files": ("train", "commission", "analyze", "evaluate", "inspect", "modes", "grade"),
     "In the field": ("edge", "hub", "status", "report", "notify", "password", "deploy", "rollout", "store"),
 }
 

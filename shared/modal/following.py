@@ -92,4 +92,6 @@ def _seen(track: ModeTrack, mode: Mode, time_s: float) -> ModeTrack:
     if both.any():
         new *= np.copysign(np.linalg.norm(old[both]) / np.linalg.norm(new[both]), old @ new)
     shape = np.where(both, old + (new - old) / min(track.sightings + 1, SHAPE_MEMORY), old + new)
-    return ModeTrack(track.number, mode.frequency_hz, tuple(unit(shape).tolist()), time_s, track.sightings + 1)
+    return ModeTrack(
+        track.number, mode.frequency_hz, tuple(unit(shape).tolist()), time_s, track.sightings + 1
+    )

@@ -27,6 +27,10 @@ class HourOfModes:
 class HourlyModes:
     """Give it every window. An hour ends with the window that completes it, or at a jump of the clock."""
 
+    _start_s: float
+    _end_s: float
+    _recorded_s: float
+
     def __init__(self, channels: int, rate_hz: float, period_s: float = 3600.0) -> None:
         self._channels, self._rate_hz, self._period_s = channels, rate_hz, period_s
         self._begin()

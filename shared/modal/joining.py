@@ -1,8 +1,8 @@
 """One list of modes from gateways that each have their own clock.
 
 Samples on different clocks are never multiplied together: 50 parts in a million put two clocks a whole cycle
-of an 8 Hz mode apart within the hour, and one mode would split in two. So each gateway is analysed alone. What
-the gateways share is a mode's frequency and, over the same hour, its size. They cannot share its sign.
+of an 8 Hz mode apart within the hour, and one mode would split in two. So each gateway is analysed alone.
+What the gateways share is a mode's frequency and, over the same hour, its size. Its sign is lost.
 """
 
 from collections.abc import Sequence
@@ -44,7 +44,9 @@ def _surest(group: dict[int, Mode]) -> Mode:
 
 def _distance(one: Mode, other: Mode) -> float:
     std_hz = np.hypot(one.frequency_std_hz, other.frequency_std_hz)
-    return float(abs(one.frequency_hz - other.frequency_hz) / (AGREEING * std_hz + NARROWEST * one.frequency_hz))
+    return float(
+        abs(one.frequency_hz - other.frequency_hz) / (AGREEING * std_hz + NARROWEST * one.frequency_hz)
+    )
 
 
 def _whole(group: dict[int, Mode], widths: Sequence[int]) -> Mode:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -78,9 +79,9 @@ def _unsplit(poles: Sequence[Pole]) -> list[Pole]:
 
 
 def _real_shapes(poles: Sequence[Pole]) -> list[Floats]:
-    """A repeated mode's poles may be any two complex mixtures of its shapes, whose real parts may be alike."""
+    """A repeated mode's poles are any two complex mixtures of its shapes, whose real parts may be alike."""
     shapes = [unit(pole.shape.real) for pole in poles]
-    for at, (one, other) in enumerate(zip(poles, poles[1:], strict=False)):
+    for at, (one, other) in enumerate(pairwise(poles)):
         repeated = abs(one.place_hz - other.place_hz) < 3 * np.hypot(one.place_std_hz, other.place_std_hz)
         if repeated and mac(shapes[at], shapes[at + 1]) > max(0.5, float(mac(one.shape, other.shape))):
             parts = np.array([one.shape.real, one.shape.imag, other.shape.real, other.shape.imag])

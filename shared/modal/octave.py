@@ -107,7 +107,7 @@ class Octave:
         else:
             self.pairs += weights.sum()
         self._stretches += count
-        self.samples += np.count_nonzero(~missing[..., :-OVERLAP].all(axis=0))
+        self.samples += int(np.count_nonzero(~missing[..., :-OVERLAP].all(axis=0)))
 
     def _keep_excerpts(self, stretches: Floats) -> None:
         for hop in stretches[..., :HOP].transpose(1, 0, 2):
@@ -147,8 +147,7 @@ def _waves(lags: int) -> Complexes:
     """The first rows of the inverse real Fourier transform."""
     bins = np.arange(STRETCH // 2 + 1)
     counted = np.where(bins % (STRETCH // 2), 2, 1) / STRETCH
-    waves: Complexes = counted * np.exp(2j * np.pi * np.outer(np.arange(lags), bins) / STRETCH)
-    return waves
+    return np.asarray(counted * np.exp(2j * np.pi * np.outer(np.arange(lags), bins) / STRETCH), complex)
 
 
 @cache

@@ -55,10 +55,12 @@ def poles_by_order(
     clear = subspaces[0].clear
     step = 2 * max(1, round(clear / 40))
     orders = [n for n in range(clear + 2, clear + 2 + ORDERS * step, step) if n <= 0.8 * len(whiteners[0])]
-    found = {}
+    found: dict[int, list[Pole]] = {}
     for turn, (first, subspace) in enumerate(zip(FIRST_LAGS, subspaces, strict=True)):
         if own := orders[turn :: len(FIRST_LAGS)]:
-            subspace.narrow(own[-1], ((batch[:, live][:, :, live] / counts)[first:] for batch in octave.batches))
+            subspace.narrow(
+                own[-1], ((batch[:, live][:, :, live] / counts)[first:] for batch in octave.batches)
+            )
             found |= {order: subspace.poles(order, rate_hz, low_hz, high_hz) for order in own}
     return dict(sorted(found.items()))
 
@@ -84,7 +86,9 @@ class Subspace:
         parts = []
         for hankel in chain([self._hankel], (_blocks(batch, self._lags) for batch in batches)):
             narrowed = hankel @ right
-            parts.append((left @ narrowed[:-channels], left @ narrowed[channels:], narrowed[:channels].copy()))
+            parts.append(
+                (left @ narrowed[:-channels], left @ narrowed[channels:], narrowed[:channels].copy())
+            )
         self._h0, self._h1, self._outputs = (np.array(each) for each in zip(*parts, strict=True))
         self._inputs = left @ self._hankel[:-channels, :channels]
 
@@ -99,7 +103,9 @@ class Subspace:
         misfits = _times(self._h1[1:, :order, :order], right) - roots[at] * weights
         # What is left without each batch. One batch may hold all of an impact, and leave too little to ask.
         rest = np.maximum(1 - np.einsum("pn,bnp->bp", left, weights).real, 0.3)
-        hz_without, damping_without = _modal(roots[at] - np.einsum("pn,bnp->bp", left, misfits) / rest, rate_hz)
+        hz_without, damping_without = _modal(
+            roots[at] - np.einsum("pn,bnp->bp", left, misfits) / rest, rate_hz
+        )
 
         total, outputs = self._outputs[0, :, :order], self._outputs[1:, :, :order]
         every_shape = total @ vectors

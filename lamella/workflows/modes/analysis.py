@@ -45,7 +45,9 @@ def modes(
     opened = lru_cache(1)(partial(open_with, options, default_rate_hz=default_hz))
     notes: list[str] = []
     groups = by_clock([ModalFile.of(opened(path), site, bool(options.channels), notes) for path in paths])
-    clocks = [_analyse(each, opened, notes, part(progress, at, len(groups))) for at, each in enumerate(groups)]
+    clocks = [
+        _analyse(each, opened, notes, part(progress, at, len(groups))) for at, each in enumerate(groups)
+    ]
 
     channels, widths = [name for c in clocks for name in c.channels], [len(c.channels) for c in clocks]
     found, comparison = joined([clock.found.modes for clock in clocks], widths), None
@@ -85,7 +87,7 @@ def _analyse(files: list[ModalFile], opened: Opener, notes: list[str], progress:
             raise InputError(f"no channel of {files[0].path} varies: check the sensors, or --channels")
         cause = f"has {count} samples" if count < fewest else "is broken into pieces that are too short"
         raise InputError(
-            f"{files[0].path} {cause}, and modes need {fewest} in a row at the very least: record for longer, "
+            f"{files[0].path} {cause}, and modes need {fewest} in a row at least: record for longer, "
             "ideally for 1,000 cycles of the lowest mode"
         )
     if dead := [name for name, live in zip(names, found.live, strict=True) if not live]:

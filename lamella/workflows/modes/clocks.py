@@ -16,6 +16,7 @@ from shared.site import Site
 from shared.units import parse_unit
 
 Opener = Callable[[Path], Recording]
+SAME_RATE = 0.005  # files whose rates differ by more would blur a peak
 _ACCELERATION = "m/s²"
 
 
@@ -99,15 +100,15 @@ def correlate(
 
 
 def _require_alike(first: ModalFile, file: ModalFile) -> None:
-    if abs(file.rate_hz / first.rate_hz - 1) > RATE_TOLERANCE:
+    if abs(file.rate_hz / first.rate_hz - 1) > SAME_RATE:
         raise InputError(
             f"{file.path} is sampled at {file.rate_hz:.6g} Hz, and {first.path} at {first.rate_hz:.6g} Hz: "
             "analyse them one at a time"
         )
     if not (first.named and file.named) and len(file.columns) != len(first.columns):
         raise InputError(
-            f"{file.path} has {len(file.columns)} channels and {first.path} has {len(first.columns)}, with no "
-            "names to match them by: analyse them one at a time, or choose the same ones with --channels"
+            f"{file.path} has {len(file.columns)} channels and {first.path} has {len(first.columns)}, with "
+            "no names to match them by: analyse them one at a time, or choose the same ones with --channels"
         )
 
 
@@ -115,6 +116,6 @@ def _require_later(before: ModalFile, file: ModalFile, share: float) -> None:
     """`share` of the earlier file had passed when this one began. Loggers may repeat a few rows."""
     if 0 <= share < 0.5:
         raise InputError(
-            f"{before.path} and {file.path} cover the same time and have the same channels: leave one out or, "
-            "if they are of different gateways, give their columns different names"
+            f"{before.path} and {file.path} cover the same time and have the same channels: leave one out "
+            "or, if they are of different gateways, give their columns different names"
         )

@@ -20,12 +20,14 @@ SHAPES_AT_FIRST = 3
 _ABOUT_DIAGRAM = (
     "Each dot is a pole: a resonance of one model fitted to the recording. A mode makes a column of dots, "
     "because it stays put as the model's order grows. Each octave has its own models. The curves are the "
-    "spectrum's singular values: the highest peaks at every mode, and the next peaks too where two modes meet."
+    "spectrum's singular values: the highest peaks at every mode, and the next where two modes meet."
 )
-_ABOUT_SHAPES = "How far each channel moves, with two standard deviations. Click a mode in the key to show it."
+_ABOUT_SHAPES = (
+    "How far each channel moves, with two standard deviations. Click a mode in the key to show it."
+)
 _ABOUT_MAC = (
-    "The modal assurance criterion (MAC) is 1 for two shapes that are alike and 0 for two that have nothing in "
-    "common. A dark square off the diagonal means that the sensors cannot tell those two modes apart by shape."
+    "The modal assurance criterion (MAC) is 1 for two shapes that are alike and 0 for two with nothing in "
+    "common. A dark square off the diagonal means that the sensors cannot tell those two shapes apart."
 )
 _ABOUT_MOTION = "The diamonds are the sensors as measured. The frame moves as the site predicts, if it does."
 
@@ -77,7 +79,10 @@ def _diagram(clock: OneClock) -> go.Figure:
         )
     top = 1.05 * max((pole.order for pole in poles), default=1)
     modes_hz = [mode.frequency_hz for mode in found.modes]
-    for name, colour, dash, places in (("mode", GREEN, "solid", modes_hz), ("tone", ORANGE, "dot", found.tones_hz)):
+    for name, colour, dash, places in (
+        ("mode", GREEN, "solid", modes_hz),
+        ("tone", ORANGE, "dot", found.tones_hz),
+    ):
         x, y = [each for at in places for each in (at, at, None)], [0, top, None] * len(places)
         line = {"color": colour, "width": 1, "dash": dash}
         figure.add_scatter(x=x, y=y, mode="lines", line=line, name=name, yaxis="y2")

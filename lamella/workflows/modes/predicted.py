@@ -9,7 +9,7 @@ import numpy as np
 from shared.arrays import Floats, Integers
 from shared.modal.clusters import closest_pairs
 from shared.modal.mode import Mode
-from shared.modal.shapes import REPEATED, mac
+from shared.modal.shapes import mac
 from shared.site import Site
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FARTHEST = 1.6  # the ratio of frequencies at which a shape that matches perfectly is no longer the same mode
 LEAST_MAC = 0.4  # and the MAC at which one at the very frequency is not
+TWINS = 0.002  # predicted modes this close are one repeated mode, which may show as any mixture of them
 FELT = 1e-3  # a mode that moves the sensors less than this share of its largest movement cannot be measured
 
 
@@ -34,7 +35,7 @@ class Comparison:
     matches: list[PredictedMode | None]  # for each measured mode
 
     def at_sensors(self, shapes: Floats) -> tuple[Floats, Floats]:
-        """The sensors' places, and (modes, sensors, 3) of movement. A direction that is not measured has 0."""
+        """The sensors' places, and (modes, sensors, 3) of movement. An unmeasured direction has 0."""
         site = self.frame.site
         sensors = [sensor for gateway in site.gateways for sensor in site.accelerometers(gateway.name)]
         owners = np.repeat(range(len(sensors)), [len(sensor.channels) for sensor in sensors])[self.rows]
@@ -61,7 +62,7 @@ def compare(
     hz, felt = np.sqrt(squares) / (2 * np.pi), (frame.sensed @ shapes)[rows]
     movements = shapes.reshape(len(frame.points_m), 6, -1)[:, :3]
     measurable = np.abs(felt).max(axis=0) > FELT * np.abs(movements).max(axis=(0, 1))
-    repeats = [np.flatnonzero(measurable & (np.abs(hz / each - 1) < REPEATED)) for each in hz]
+    repeats = [np.flatnonzero(measurable & (np.abs(hz / each - 1) < TWINS)) for each in hz]
     ratios = np.log(np.array([mode.frequency_hz for mode in modes])[:, None] / hz) / np.log(FARTHEST)
     fits = {
         (row, at): _fitted(np.array(modes[row].shape), felt[:, repeats[at]], clocks)
