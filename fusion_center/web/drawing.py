@@ -28,6 +28,7 @@ _STYLES: dict[str, tuple[str, dict[str, object]]] = {
     "spring supports": ("#333333", {"symbol": "square-open", "size": 5}),
 }
 INSET = 0.1  # of a member's length: how far from its joint a connection is marked
+TALLEST = 1.0  # in Plotly's units: a taller scene is cut off
 AXIS_LENGTH = 0.07  # of the structure's size
 
 
@@ -197,6 +198,7 @@ def true_layout(points: Floats) -> go.Layout:
     margin = 0.04 * (high - low).max()
     sizes = high - low + 2 * margin
     ratios = sizes / sizes.max() * min(2.7, 1.5 * (sizes.max() / np.median(sizes)) ** 0.4)
+    ratios /= max(1, ratios[2] / TALLEST)
     eye = (0.6, -1.7, 0.9) if sizes[0] >= sizes[1] else (1.7, -0.6, 0.9)
     axes = {
         f"{axis}axis": {"title": f"{axis} (m)", "range": [low[i] - margin, high[i] + margin], "nticks": 6}

@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from shared.arrays import Flags, Floats, Integers
 from shared.errors import InputError
@@ -16,7 +15,9 @@ from shared.frame.beams import Beams
 from shared.frame.mesh import Mesh
 from shared.frame.panels import corner_shares, facing_m2, panel_columns
 from shared.frame.skin import envelope
-from shared.site import FREEDOMS, Site, Springs, Support, Tie
+from shared.frame.solving import free_motion
+from shared.frame.ties import tie_columns
+from shared.site import FREEDOMS, Site, Springs, Support
 
 PartKind = Literal["member", "connection", "bearing", "panel", "link"]
 Piece = tuple["FramePart", list[int], Floats]  # a part, its nodes, and its columns as (nodes, 6, columns)
@@ -141,12 +142,13 @@ class Frame:
             *(FramePart(member.name, "member", member.region, tuple(at_m)) for member, at_m in middles),
             *(part for part, _, _ in pieces),
         )
-        others = [_placed(nodes, columns, self.size) for _, nodes, columns in pieces]
-        widths = np.array([each.shape[1] for each in others], int)
+        widths = np.array([columns.shape[2] for _, _, columns in pieces], int)
         owners = np.append(
-            self.beams.members.repeat(6), len(self.members) + np.arange(len(others)).repeat(widths)
+            self.beams.members.repeat(6), len(self.members) + np.arange(len(pieces)).repeat(widths)
         )
-        strains = (sparse.diags_array(active.astype(float)) @ sparse.hstack([members, *others])).tocsc()
+        strains = (
+            sparse.diags_array(active.astype(float)) @ sparse.hstack([members, _placed(pieces, self.size)])
+        ).tocsc()
         self.kept = np.flatnonzero(abs(strains).sum(axis=0))  # hinges and planes leave columns empty
         self.strains: sparse.csc_array = strains[:, self.kept]
         self.owners: Integers = owners[self.kept]
@@ -182,7 +184,7 @@ class Frame:
         for tie in self.site.ties:
             nodes = [self.joints[joint] for joint in tie.joints]
             root = np.sqrt(TIE * (stiffest[nodes].max() or stiffest.max()))
-            columns = _tie_columns(tie, self.points_m[nodes], float(np.median(self.lengths_m)))
+            columns = tie_columns(tie, self.points_m[nodes], float(np.median(self.lengths_m)))
             yield self._part(tie.name, "link", nodes), nodes, root * columns
 
     def _part(self, name: str, kind: PartKind, nodes: list[int]) -> FramePart:
@@ -192,20 +194,12 @@ class Frame:
         return FramePart(name, kind, self.site.members[nearest].region, tuple(at_m.tolist()))
 
     def _refuse_mechanism(self) -> None:
-        """Find the softest way to move by inverse iteration, and see whether it strains anything.
-
-        A node that merely spins, moving nothing, does no harm.
-        """
+        """A node that merely spins, moving nothing, does no harm."""
         if not self.masses_kg[self.free.reshape(-1, 6)[:, :3]].any():
             raise InputError("nothing that can move has mass: give the sections a density, or add masses")
         moves = np.hstack([np.ones(self.points_m.shape), self.inertias_kg_m2 > 0]).ravel()[self.free]
-        scaled = sparse.diags_array(self.diagonal[self.free].clip(1e-30) ** -0.5) @ self.strains[self.free]
-        solve = splu(
-            (scaled @ scaled.T + 1e-13 * sparse.eye_array(len(moves))).tocsc(), "MMD_AT_PLUS_A", 0
-        ).solve
-        motion = solve(moves * solve(moves * np.random.default_rng(0).standard_normal(len(moves))))
-        if np.sum((scaled.T @ motion) ** 2) < 1e-13 * np.sum((moves * motion) ** 2):
-            node, axis = divmod(int(np.flatnonzero(self.free)[np.abs(moves * motion).argmax()]), 6)
+        if (motion := free_motion(self.strains[self.free], moves)) is not None:
+            node, axis = divmod(int(np.flatnonzero(self.free)[np.abs(motion).argmax()]), 6)
             nearest = np.linalg.norm(self.points_m[: len(self.joints)] - self.points_m[node], axis=1).argmin()
             inside = (
                 m.name
@@ -230,19 +224,16 @@ def _stiffnesses(springs: Springs) -> Floats:
     return np.array([getattr(springs, freedom) or 0.0 for freedom in FREEDOMS])
 
 
-def _tie_columns(tie: Tie, points_m: Floats, lever_m: float) -> Floats:
-    """How far each joint strays from the first one's rigid motion. A turn counts as it would at a lever."""
-    count = len(points_m) - 1
-    columns = np.zeros((count + 1, 6, count, 6))
-    columns[1 + np.arange(count), :, np.arange(count)] = np.eye(6)
-    columns[0] = -np.eye(6)[:, None]
-    swings = np.cross(np.eye(3)[:, None], points_m[1:] - points_m[0])
-    columns[0, 3:, :, :3] = -swings if tie.kind == "body" else -swings * np.array([0, 0, 1])[:, None, None]
-    columns[..., 3:] *= lever_m
-    return columns[..., [0, 1, 5] if tie.kind == "floor" else slice(None)].reshape(count + 1, 6, -1)
-
-
-def _placed(nodes: list[int], columns: Floats, size: int) -> sparse.csc_array:
-    node, axis, column = np.nonzero(columns)
-    rows = 6 * np.array(nodes)[node] + axis
-    return sparse.csc_array((columns[node, axis, column], (rows, column)), (size, columns.shape[2]))
+def _placed(pieces: list[Piece], size: int) -> sparse.csc_array:
+    """The pieces' columns, side by side."""
+    values: list[Floats] = [np.zeros(0)]
+    rows, columns, first = [np.zeros(0, int)], [np.zeros(0, int)], 0
+    for _, nodes, own in pieces:
+        node, axis, column = np.nonzero(own)
+        values.append(own[node, axis, column])
+        rows.append(6 * np.array(nodes)[node] + axis)
+        columns.append(first + column)
+        first += own.shape[2]
+    return sparse.csc_array(
+        (np.concatenate(values), (np.concatenate(rows), np.concatenate(columns))), (size, first)
+    )

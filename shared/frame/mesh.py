@@ -11,6 +11,7 @@ from shared.site import Member, Section, Sensor, Site
 
 HEADROOM = 6.0  # a segment's own first mode lies this many times above the highest recorded frequency
 MOST_CHOSEN = 8  # segments, unless the member asks for more
+CABLE = 400.0  # a member more slender than this hangs by its tension, which the frame does not know
 SAME_PLACE = 0.01  # of a member's length: a sensor this near a node shares it
 
 
@@ -82,6 +83,8 @@ def _segments(site: Site, member: Member, section: Section, length_m: float) -> 
     """Enough for the member's own modes to be right wherever the sensors could record them."""
     inertias = [inertia for inertia in (section.iy_m4, section.iz_m4) if inertia]
     if site.member_mass == "ends" or len(inertias) < (1 if site.plane else 2) or not _kg_m(member, section):
+        return 1
+    if length_m > CABLE * math.sqrt(min(inertias) / section.area_m2):
         return 1
     hinged_hz = math.pi / 2 / length_m**2 * math.sqrt(section.e_pa * min(inertias) / _kg_m(member, section))
     return min(math.ceil(math.sqrt(HEADROOM * site.sampling.rate_hz / 2 / hinged_hz)), MOST_CHOSEN)

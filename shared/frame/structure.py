@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu
+from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh
 
 from shared.arrays import Floats, Integers
 from shared.errors import InputError
 from shared.frame.assembly import Frame
 from shared.frame.damage import LEAST_LEFT, LooseEnd, LowRankChange, soft_share
+from shared.frame.solving import factorised
 from shared.site import Sensor
 from shared.units import G_M_S2
 
@@ -157,7 +158,7 @@ class Structure:
 
     @cached_property
     def _factors(self) -> SuperLU:
-        return _factorised(self.matrix)
+        return factorised(self.matrix)
 
     def displace(self, forces_n: Floats) -> Floats:
         """Static displacements of every freedom, for each column of forces."""
@@ -178,7 +179,7 @@ class Structure:
         """As `modes`, but only those under a frequency, or else the first."""
         # By Sylvester's law of inertia, there is one negative pivot for each.
         shifted = self.matrix - (2 * np.pi * hz) ** 2 * sparse.diags_array(self.masses_kg[self.free])
-        return self.lowest_modes(max(1, int(np.sum(_factorised(shifted.tocsc()).U.diagonal() < 0))))
+        return self.lowest_modes(max(1, int(np.sum(factorised(shifted.tocsc()).U.diagonal() < 0))))
 
     def lowest_modes(self, count: int) -> tuple[Floats, Floats]:
         """As `modes`, but at most so many. On a large frame this is far quicker."""
@@ -223,11 +224,6 @@ class Structure:
         frame = self.frame
         by_part = np.pad(warming_c, (0, len(frame.parts) - len(warming_c)))
         return self.displace(self.strains @ (self._mix.T @ (by_part[frame.owners] * frame.swelling)))
-
-
-def _factorised(matrix: sparse.csc_array) -> SuperLU:
-    """Pivoting on the diagonal keeps the symmetry, and the factors far sparser."""
-    return splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
 def gauge_row(frame: Frame, gauge: Sensor) -> Floats:

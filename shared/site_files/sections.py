@@ -6,7 +6,7 @@ from shared.errors import InputError
 from shared.site import Member, Section
 from shared.site_files import catalogue
 from shared.site_files.materials import STEEL, Material, material
-from shared.site_files.shapes import SHAPES, Properties, solid
+from shared.site_files.shapes import SHAPES, Properties
 from shared.site_files.sheet import Entry, Sheet, TableColumns
 
 _SPELLINGS = {name: name for name in (*SHAPES, "")} | {"chs": "pipe", "rhs": "box", "shs": "box", "h": "i"}
@@ -60,7 +60,7 @@ def read_section(entry: Entry, bends: bool) -> Section | None:
     """A property that is given overrides the shape's. A section that never `bends` needs only its area."""
     shaped = _shaped(entry)
     area = entry.number("area", "m2", 1e-8, 20, shaped[0] if shaped else None)
-    usual = shaped or (None if bends else solid(*[math.sqrt(area)] * 2))
+    usual = shaped or (None if bends else (area, 0.0, 0.0, 0.0))
     iy, iz, j = (
         entry.number(column, "m4", 1e-18, 1e3, usual[place] if usual else None, or_zero=True)
         for place, column in enumerate(_PROPERTIES[1:], 1)

@@ -74,9 +74,10 @@ class Sheet:
         columns = (*layout.required, *layout.optional, *layout.newer)
         known = {name: column for column in columns for name in (column, *layout.aliases.get(column, ()))}
         nearest = known[get_close_matches(folded(split_heading(heading)[0]), known, n=1, cutoff=0)[0]]
-        newer = ", which needs version = 2 in site.toml" * (self.version == 1 and nearest in layout.newer)
+        if self.version == 1 and nearest in layout.newer:
+            return f'the column "{heading}" was not read: "{nearest}" needs version = 2 in site.toml'
         return (
-            f'the column "{heading}" is unknown and was not read (the nearest is "{nearest}"{newer}): '
+            f'the column "{heading}" is unknown and was not read (the nearest is "{nearest}"): '
             'rename it, or head it "note" if it is only a remark'
         )
 

@@ -11,7 +11,7 @@ from shared.frame.panels import panel_columns
 from shared.frame.structure import Structure, gauge_row
 from shared.site import Joint, Mass, Member, Panel, Sampling, Sensor, Site, Springs, Support, Tie
 from shared.site_files.regions import changed
-from simulator.dome import dome
+from simulator.dome import dome, pipe
 from simulator.hall import hall, real_site
 from tests.support.buildings import ALL, BOLTED, SECTION, building, everything
 
@@ -106,6 +106,15 @@ def test_a_member_is_divided_enough_for_its_own_recorded_modes(fields, roots):
     exact = sorted(root**2 * scale * math.sqrt(inertia) for root in roots for inertia in (1e-5, 8e-5))
     recorded = [each for each in exact if each < 45]
     assert hz(beam(**fields), len(recorded)) == pytest.approx(recorded, rel=0.005)
+
+
+def test_a_rod_too_slender_to_stand_by_bending_is_not_divided():
+    site = changed(
+        beam(pinned=True),
+        sections=[pipe("s", 0.02, 0.01)],
+        supports=[Support(joint="a"), Support(joint="b", fixed=("y", "z"))],
+    )
+    assert len(Frame(site).points_m) == 2
 
 
 @pytest.mark.parametrize("lean", [(0, 0), (1e-9, 0), (0, 1e-9), (0, -2e-3), (1e-3, 1e-3)])

@@ -77,7 +77,7 @@ def test_an_unknown_column_is_named_with_the_nearest_known_one(tmp_path, caplog)
 
 def test_version_1_reads_no_newer_column_and_says_so(tmp_path):
     warnings = read_draft(folder(tmp_path, version=1)).mistakes.of("warning")
-    assert any('"roll", which needs version = 2' in warning.message for warning in warnings)
+    assert any('"roll" needs version = 2' in warning.message for warning in warnings)
 
 
 # Area in cm², and Iy, Iz and J in cm⁴, as steel tables print them.

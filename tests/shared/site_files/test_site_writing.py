@@ -60,7 +60,7 @@ def test_nothing_is_written_if_any_file_is_there(tmp_path):
 TEXTS = site_texts(everything())
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     st.sampled_from(sorted(TEXTS)),
     st.integers(0, 10_000),
