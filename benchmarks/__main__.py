@@ -1,4 +1,4 @@
-"""python -m benchmarks [accuracy|delivery|speed] [--only PART] [--json]"""
+"""python -m benchmarks [accuracy|delivery|packet_loss|speed] [--only PART] [--json]"""
 
 import os
 from dataclasses import asdict
@@ -15,11 +15,12 @@ from lamella.cli.output import JsonFlag, note, print_json, print_table
 class Suite(StrEnum):
     accuracy = "accuracy"
     delivery = "delivery"
+    packet_loss = "packet_loss"
     speed = "speed"
 
 
 def main(
-    suite: Annotated[Suite | None, typer.Argument(help="All three, if none is named.")] = None,
+    suite: Annotated[Suite | None, typer.Argument(help="All of them, if none is named.")] = None,
     only: Annotated[list[str] | None, typer.Option(help=f"Parts of speed: {', '.join(PARTS)}.")] = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -41,13 +41,13 @@ class Metadata(BaseModel):
         return self.chain[-1].rate_hz or 0.0
 
 
-class Packet(NamedTuple):
+class DataPacket(NamedTuple):
     position: float | None  # of its first sample, in samples; None if it has neither a counter nor a time
     counted: bool  # by the counter, which is exact, and not by the time
     values: Floats
 
 
-def parse_data(payload: bytes, metadata: Metadata) -> Packet:
+def parse_data(payload: bytes, metadata: Metadata) -> DataPacket:
     """The time counts only where there is no counter, since some senders leave it zero."""
     order = "<" if payload[:1] != b"\0" else ">"  # a sender writes its own, and no header is 256 bytes long
     length = max(payload[:2], default=0)
@@ -62,7 +62,7 @@ def parse_data(payload: bytes, metadata: Metadata) -> Packet:
     if position and position >= 2**52:
         raise ValueError("no device has counted so far")
     with np.errstate(invalid="ignore"):
-        return Packet(position, bool(counter), values.astype(float))
+        return DataPacket(position, bool(counter), values.astype(float))
 
 
 class CpSensSettings(MqttSettings):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from edge_node.windowing.filling import refilled
 from edge_node.windowing.gauges import HOLD_S, Gauge
 from edge_node.windowing.mending import Mender, longest_gap
 from edge_node.windowing.resampling import margin_samples, resample
@@ -192,8 +193,11 @@ class Conditioner:
         if set(found.values()) == {"gapped"} and len(found) == len(raw):
             return self._blank(self._start_s, "gapped")
         samples = np.zeros((len(raw), size))
-        for row in set(range(len(raw))) - set(found):
+        working = [row for row in range(len(raw)) if row not in found]
+        for row in working:
             samples[row] = raw[row, inside] if span == size else resample(raw[row], inside, self._ratio, size)
+        if lost is not None and working and margin_samples(self._ratio):
+            samples[working] = refilled(samples[working], lost[working])
         faults = [
             SensorFault(channel=self._channels[row], kind="silent" if row in self._absent else kind)
             for row, kind in found.items()
@@ -204,9 +208,10 @@ class Conditioner:
         # A faulty channel is shown unfiltered, so that its flat tops and frozen stretches stay as they were.
         nearest, measured = np.arange(size) * span // size, samples.copy()
         measured[list(found)] = raw[:, inside.start + nearest][list(found)]
-        if lost is not None:
-            measured[lost[:, nearest]] = np.nan
-        return replace(window, measured=measured)
+        if lost is None:
+            return replace(window, measured=measured)
+        measured[lost[:, nearest]] = np.nan
+        return replace(window, measured=measured, filled=float(lost[working].mean(axis=1).max(initial=0)))
 
     def _without_accelerometers(self, block: Block) -> list[Window]:
         """While only gauges are heard, their clock closes the windows."""

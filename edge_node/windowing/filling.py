@@ -19,6 +19,7 @@ ROWS_PER_STATE = 6  # the fewest samples from which a coefficient is fitted
 MAX_ROWS = 6000
 OVERSAMPLING = (2, 4)  # a fast source is modelled at about so many times the site's rate
 GAP_STEPS = 10  # and, within that, in about so many steps to a gap
+TOUCHED = 0.3  # the share of its raw samples that a resampled one may lack
 REFITS = 3  # where losses are so scattered that the model has to be fitted to stand-ins as well
 
 
@@ -36,6 +37,20 @@ def fill(raw: Floats, ratio: float) -> None:
             row[lost] = np.interp((lost - (step - 1) / 2) / step, np.arange(len(means)), means)
             # Straight lines between the means do not keep those means, and would damp the top of the band.
             row[lost] += (means - _grouped(row, step).mean(axis=1, dtype=np.float64))[lost // step]
+
+
+def refilled(samples: Floats, lost: Flags) -> Floats:
+    """A faster source once resampled, with its gaps drawn again. `lost` marks its raw samples.
+
+    The first draw is good enough to pass the filter, but its model was spent on all the vibration that the
+    filter removes, and some of that leaks into the band at each gap's edges.
+    """
+    size, span = samples.shape[1], lost.shape[1]
+    edges = ((np.arange(size) - 0.5) * span / size).round().astype(int).clip(0)
+    touched = np.add.reduceat(lost, edges, axis=1, dtype=np.int32) > TOUCHED * span / size
+    if not touched.any() or touched.mean(axis=1).max() > 0.5:
+        return samples
+    return _drawn(np.where(touched, np.nan, samples).T).T
 
 
 def holes(lost: Flags) -> tuple[Integers, Integers]:

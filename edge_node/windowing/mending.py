@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge_node.windowing.filling import fill, holes
-from edge_node.windowing.quality import LARGEST, Checked, check_channels
+from edge_node.windowing.quality import LARGEST, ChannelChecks, check_channels
 from shared.arrays import Flags, Floats
 from shared.protocol.decision import FaultKind
 
@@ -55,7 +55,7 @@ class Mender:
         return faults, lost
 
     def _check_holed(
-        self, raw: Floats, lost: Flags, rows: list[int], checked: Checked, longest: float
+        self, raw: Floats, lost: Flags, rows: list[int], checked: ChannelChecks, longest: float
     ) -> None:
         """A channel that has lost little is judged by the samples that it has."""
         lengths = [holes(row)[1] for row in lost]

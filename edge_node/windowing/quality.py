@@ -27,14 +27,14 @@ SMALL_SPIKE = 6.0  # and so are lower ones, where there are three
 MANY_SPIKES = 4  # in one window, are a fault of the channel
 
 
-class Checked(NamedTuple):
+class ChannelChecks(NamedTuple):
     faults: dict[int, FaultKind]  # by row
     spikes: dict[int, Integers]  # where the rows that have no fault have a lone spike
 
 
-def check_channels(raw: Floats) -> Checked:
+def check_channels(raw: Floats) -> ChannelChecks:
     """Looks at each row of (channels, samples)."""
-    checked, step = Checked({}, {}), max(1, BATCH_SAMPLES // raw.shape[1])
+    checked, step = ChannelChecks({}, {}), max(1, BATCH_SAMPLES // raw.shape[1])
     for first in range(0, len(raw), step):
         faults, spikes = _check_batch(raw[first : first + step])
         checked.faults.update({first + row: kind for row, kind in faults.items()})
@@ -42,7 +42,7 @@ def check_channels(raw: Floats) -> Checked:
     return checked
 
 
-def _check_batch(raw: Floats) -> Checked:
+def _check_batch(raw: Floats) -> ChannelChecks:
     low, high = raw.min(axis=1), raw.max(axis=1)
     finite = (low > -LARGEST) & (high < LARGEST)
     at_rail = (raw == low[:, None]) | (raw == high[:, None])
@@ -50,7 +50,7 @@ def _check_batch(raw: Floats) -> Checked:
     repeats = (sparse[:, 1:] == sparse[:, :-1]).any(axis=1)
     peaks, outstanding = _outstanding(raw)
 
-    faults, spikes = checked = Checked({}, {})
+    faults, spikes = checked = ChannelChecks({}, {})
     for row, samples in enumerate(raw):
         if not finite[row]:
             faults[row] = "non-finite"

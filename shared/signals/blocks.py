@@ -36,3 +36,6 @@ class Window:
     # In `samples` a faulty channel is zeros, and a short gap or a lone spike holds stand-ins. Where there are
     # any, this is what the sensors really gave, with NaN for what they did not. It is for people to look at.
     measured: Floats | None = None
+    # The largest share of stand-ins in a working channel. They are drawn from the window's own spectrum, so
+    # its band covariances stay right on average, but their variance grows by about three times this share.
+    filled: float = 0.0

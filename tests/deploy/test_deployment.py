@@ -89,7 +89,7 @@ def test_running_again_changes_nothing_and_keeps_what_was_edited(out):
 
 def test_every_example_in_the_templates_is_sound(out):
     hub, north = out / "settings" / "hub.toml", out / "settings" / "roof.north.toml"
-    hub.write_text(re.sub("(?m)^# ", "", hub.read_text()))
+    hub.write_text(re.sub("(?m)^# (?!web.host)", "", hub.read_text()))  # a host needs a login too
     kinds = []
     for example in north.read_text().split("\n\n")[1:]:
         north.write_bytes(re.sub("(?m)^# ", "", example).replace("\n", "\r\n").encode("utf-8-sig"))

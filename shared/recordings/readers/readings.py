@@ -67,7 +67,7 @@ def pivoted(source: Columns, labelled: Mapping[int, Mapping[str, int]]) -> Colum
 
     key = np.ravel_multi_index(table[:, naming].T.astype(int), [len(texts[at]) for at in naming])
     order = np.argsort(key, kind="stable")
-    groups = sorted(np.split(order, np.flatnonzero(np.diff(key[order])) + 1), key=lambda rows: rows[0])
+    groups = np.split(order, np.flatnonzero(np.diff(key[order])) + 1)
     if len(groups) * len(valued) > MAX_COLUMNS:
         raise Unreadable(f"its rows name over {MAX_COLUMNS} channels, the limit: export fewer")
     of_day = [columns[at].kind for at in timing] == ["clock"]

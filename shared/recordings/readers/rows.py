@@ -1,17 +1,16 @@
 """Lines of text to numbers: quickly where they are regular, cell by cell where they are not."""
 
 import re
-import struct
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
-import orjson
 
 from shared.arrays import Floats
 from shared.recordings.columns import Kind, Unreadable
 from shared.recordings.readers.dates import parse_stamp
+from shared.recordings.readers.json_numbers import parse_numbers
 from shared.recordings.readers.layout import VALUES, TextLayout, cells_of, kind_of
 from shared.tables.cells import is_remark
 from shared.tables.numbers import parse_number
@@ -51,7 +50,7 @@ class RowParser:
 
     def parse(self, text: str, first_line: int) -> tuple[Floats, int]:
         """The rows' values, and the number of lines."""
-        with suppress(ValueError, TypeError, struct.error):
+        with suppress(ValueError, TypeError, RuntimeError):
             values = self._plain(text)
             return values, len(values)
         lines = text.rstrip("\0\x1a").split("\n")  # what a power cut or an old editor leaves at the end
@@ -73,10 +72,7 @@ class RowParser:
         if not self._all_plain or any(mark in text for mark in "[ul") or (separator != "," and "," in text):
             raise ValueError("more than plain numbers")
         marked = text.replace(separator, ",").encode().replace(b"\n", b",%a," % _ROW_END)
-        numbers = orjson.loads(b"[%b0]" % marked)
-        table = np.frombuffer(bytearray(struct.pack(f"{len(numbers)}d", *numbers)))[:-1].reshape(
-            -1, self._width + 1
-        )
+        table = parse_numbers(b"[%b0]" % marked)[:-1].reshape(-1, self._width + 1)
         ends = table == _ROW_END
         if not (text.endswith("\n") and ends[:, -1].all() and np.count_nonzero(ends) == len(table)):
             raise ValueError("a row of another length")

@@ -8,8 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deploy.processes import free_port
-from edge_node.sources.shake import ShakeSettings
+from edge_node.sources.channels import MappedChannel
+from edge_node.sources.packets import Assembler
+from edge_node.sources.shake import SLACK_SAMPLES, ShakeSettings
+from edge_node.windowing.conditioning import Conditioner
 from shared.recordings.shake_packet import parse_packet
+from shared.site import Gateway, Sampling, Sensor, Site
 from tests.support.sensors import collect, gaps, joined
 
 GOOD = b"{'ENZ', 1580372810.003, 16235, -7}"
@@ -86,3 +90,22 @@ def test_a_mangled_packet_is_refused_or_finite(at, cut, noise):
         packet = parse_packet(GOOD[:at] + noise + GOOD[at + cut :])
         assert np.isfinite([packet.time_s, *packet.counts]).all()
         assert len(packet.counts)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05])
+def test_lost_packets_of_a_real_shake_cost_no_window_of_ten_seconds(real_data, share):
+    codes, lines = ("ENE", "ENN", "ENZ"), (real_data / "formats" / "shake-udp.txt").read_bytes().split(b"\n")
+    site = Site(
+        name="roof",
+        sampling=Sampling(rate_hz=100, window_samples=1000),
+        sensors=[Sensor(name=code, kind="accelerometer", gateway="g") for code in codes],
+        gateways=[Gateway(name="g")],
+    )
+    assembler = Assembler({code: MappedChannel(name=code) for code in codes}, 100, SLACK_SAMPLES)
+    rng, conditioner, windows = np.random.default_rng(1), Conditioner(site, "g"), []
+    for packet in (parse_packet(line) for line in lines if line.startswith(b"{'EN")):
+        if rng.random() >= share:
+            assembler.add(packet.channel, 100 * packet.time_s, packet.counts, packet.time_s)
+        windows += [window for block in assembler.take(packet.time_s) for window in conditioner.push(block)]
+    assert [window.faults for window in windows] == [()] * len(windows)
+    assert (len(windows) >= 10, any(window.filled for window in windows)) == (True, True)

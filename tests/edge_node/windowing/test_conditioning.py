@@ -137,6 +137,7 @@ def test_people_are_shown_what_was_measured_and_no_stand_in():
     (window,) = run([block])
     assert (faults(window), np.isfinite(window.samples).all()) == ({"a.x": "clipped"}, True)
     assert np.array_equal(window.measured, block.samples.T, equal_nan=True)
+    assert window.filled == 5 / SIZE
 
 
 @pytest.mark.parametrize("rate_hz", [20, 100, 500])
