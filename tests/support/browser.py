@@ -51,6 +51,7 @@ def colour_of(page, member):
 
 
 def tap_member(page, member):
+    page.locator("#drawing").scroll_into_view_if_needed()
     page.touchscreen.tap(*page.evaluate(_WHERE, member))
 
 
