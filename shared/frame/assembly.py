@@ -22,7 +22,7 @@ from shared.site import FREEDOMS, Site, Springs, Support
 PartKind = Literal["member", "connection", "bearing", "panel", "link"]
 Piece = tuple["FramePart", list[int], Floats]  # a part, its nodes, and its columns as (nodes, 6, columns)
 
-TIE = 1e4  # a tie is this many times as stiff as the stiffest joint that it holds
+TIE = 1e4  # a tie is this many times as stiff as the median joint that it holds
 _MOVING = {
     None: FREEDOMS,
     "xz": ("x", "z", "ry"),
@@ -65,8 +65,8 @@ class Frame:
         if len(self.part_index) < len(site.part_names):
             twice = next(name for name in site.part_names if site.part_names.count(name) > 1)
             raise InputError(f"two parts are named {twice!r}: rename a member, a panel or a joint")
-        turns = np.arange(self.size) % 6 >= 3
-        self.free: Flags = movable & ~(turns & (self.diagonal == 0))  # a joint of hinges has nothing to turn
+        idle = (np.arange(self.size) % 6 >= 3) & (abs(self.strains).sum(axis=1) == 0)
+        self.free: Flags = movable & ~idle  # a joint of hinges has nothing to turn
         self._refuse_mechanism()
 
     def freedom(self, joint: str, axis: str) -> int:
@@ -155,7 +155,8 @@ class Frame:
         self.swelling: Floats = np.pad(self.beams.swelling, (0, widths.sum()))[
             self.kept
         ]  # strain for each °C
-        self.diagonal: Floats = self.strains.power(2).sum(axis=1)
+        links = np.array([part.kind == "link" for part in self.parts])[self.owners]
+        self.diagonal: Floats = self.strains.power(2) @ ~links  # of the stiffness matrix, without the ties
 
     def _springs(self) -> Iterator[Piece]:
         for member, slips in zip(self.site.members, self.mesh.slips, strict=True):
@@ -183,7 +184,7 @@ class Frame:
         stiffest = diagonal.reshape(-1, 6)[:, :3].max(axis=1)
         for tie in self.site.ties:
             nodes = [self.joints[joint] for joint in tie.joints]
-            root = np.sqrt(TIE * (stiffest[nodes].max() or stiffest.max()))
+            root = np.sqrt(TIE * (np.median(stiffest[nodes]) or stiffest.max()))
             columns = tie_columns(tie, self.points_m[nodes], float(np.median(self.lengths_m)))
             yield self._part(tie.name, "link", nodes), nodes, root * columns
 

@@ -52,6 +52,37 @@ def test_ten_frequencies_are_those_of_an_independent_solver(opensees, kind):
     assert kind == "plain" or hz(site) != pytest.approx(hz(building()), rel=0.02)
 
 
+def test_a_very_short_member_does_not_stiffen_its_rigid_floor(opensees):
+    site = building()
+    site = changed(
+        site,
+        joints=[*site.joints, Joint(name="S", x_m=-0.02, y_m=0, z_m=10.5)],
+        members=[*site.members, Member(name="stub", start="S", end="A3", section="s", region="r")],
+        ties=[Tie(name="roof", joints=("A3", "B3", "C3", "D3", "S"))],
+    )
+    assert hz(site) == pytest.approx(opensees.frequencies_hz(site, 10), rel=5e-4)
+
+
+def test_a_floor_of_hinged_joints_is_held_by_its_braces_and_carries_its_mass_at_one_joint():
+    light = SECTION.model_copy(update={"density_kg_m3": 0})
+    site = building({"pinned": True}, {"pinned": True}, section=light)
+    pairs = [(f"{a}{n}", f"{b}{n + 1}") for n in range(3) for a, b in ("AB", "CD", "AD")]
+    site = changed(
+        site,
+        joints=[*site.joints, Joint(name="M", x_m=3, y_m=2, z_m=10.5)],
+        members=[
+            *site.members,
+            *(Member(name=a + b, start=a, end=b, section="s", region="r", pinned=True) for a, b in pairs),
+        ],
+        supports=[*site.supports, Support(joint="M", fixed=("z",))],
+        masses=[Mass(joint="M", kg=9000, inertia_kg_m2=(0, 0, 5e4))],
+        ties=[Tie(name=n, joints=[c + n for c in "ABCD"] + ["M"] * (n == "3")) for n in "123"],
+    )
+    assert len(hz(site)) == 3
+    with pytest.raises(Mechanism):
+        Frame(changed(site, members=site.members[:-1]))
+
+
 def test_the_real_halls_damaged_frame_is_that_of_an_independent_solver(opensees):
     site, losses = changed(real_site(hall()), panels=()), {"F2A": 0.9, "F2A-T1A@F2A": 0.9, "B3B-B3C": 0.5}
     squares, _ = Structure(Frame(site)).damaged(losses).lowest_modes(10)
