@@ -27,7 +27,7 @@ from shared.protocol.link import Broker, Link
 from simulator.dome import Example
 
 SETTLING_WINDOWS = 80  # the most that are spent waiting for `intact`
-HEALTHY_WINDOWS = 4  # shown after that
+HEALTHY_WINDOWS, WATCHED_WINDOWS = 4, 10  # after that: flat out, and where somebody should have time to look
 DAMAGED_S = {"field": 3600.0, "paper": 4 * 3600.0}  # five vertical sensors need long for the faintest member
 
 
@@ -64,7 +64,7 @@ class Demo:
             for _ in range(SETTLING_WINDOWS):
                 if step(0).assessment.state == "intact":
                     break
-            for _ in range(HEALTHY_WINDOWS):
+            for _ in range(WATCHED_WINDOWS if pace_s else HEALTHY_WINDOWS):
                 step(pace_s)
             self.world.damage(damage)
             for _ in range(math.ceil(DAMAGED_S[self.world.example] / self.world.window_s)):
@@ -99,6 +99,7 @@ def prepared(
         _check_broker(broker_url)
     with ExitStack() as stack:
         with starting_page(port) as page, waiting(page.address) as progress:
+            progress(page.doing, page.share)
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lamella-demo-")))
             store = stack.enter_context(Store(folder / "hub.db", create=True))
             broker_url = broker_url or stack.enter_context(EmbeddedBroker(log=folder / "broker.log")).url
