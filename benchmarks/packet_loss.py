@@ -33,7 +33,7 @@ COMMISSIONING_STRIDE = 2  # every other window of a day
 LEAD_IN_HOURS = 1
 
 
-def measure(healthy_hours: float = 6, members: int = 5) -> list[Figure]:
+def measure(healthy_hours: float = 4, members: int = 3) -> list[Figure]:
     site = dome("field")
     with tempfile.TemporaryDirectory() as folder:
         windows = math.ceil(86400 / site.sampling.window_s / COMMISSIONING_STRIDE)

@@ -66,7 +66,9 @@ def _of_whole_ticks(steps: Floats, moves: Integers, tick: float) -> Floats:
     """A coarse clock's steps, less the stamps that lack some of their samples: at the ends and by gaps."""
     counts, sound = np.diff(moves), ~is_break(steps[moves], tick)
     whole = sound[1:] & sound[:-1]
-    if _ticks_evenly(steps[moves], tick) and whole.any():
+    if not whole.any():  # every stamp borders on a gap, so the fullest has to do
+        return np.append(np.zeros(counts.max() - 1), tick)
+    if _ticks_evenly(steps[moves], tick):
         usual = np.median(counts[whole])
         whole &= (steps[moves[1:]] < 1.5 * tick) & (np.abs(counts - usual) <= max(1, 0.1 * usual))
     kept = steps[moves[0] + 1 : moves[-1] + 1][np.repeat(whole, counts)]
@@ -128,14 +130,23 @@ class RunCutter:
         edges = [0, *(np.flatnonzero(breaks[1:]) + 1).tolist(), len(times)]
         for first, end in pairwise(edges):
             if breaks[first]:
-                self._next_s = self._pace.start(times[first:end])
+                self._next_s = math.nan
             pieces = math.ceil((end - first) / RUN_SAMPLES)
             for start, stop in pairwise(first + (end - first) * i // pieces for i in range(pieces + 1)):
+                if math.isnan(self._next_s):
+                    self._next_s = self._pace.start(times[start:end])
                 start_s, count, rate_hz = self._next_s, stop - start, self._rate_hz
                 span_s = float(times[stop - 1]) - start_s
                 # The rate stays as first measured for as long as the stamps bear it out.
                 drift_s = abs(span_s - (count - 1) / rate_hz)
-                if drift_s > 1.5 * self._pace.tick and count >= _FEWEST_TO_RETIME and span_s > 0:
+                drifted = drift_s > 1.5 * self._pace.tick and count >= _FEWEST_TO_RETIME and span_s > 0
+                lost = drifted and self._keeps_its_pace(times[start:stop])
+                if drifted and not lost:
                     rate_hz = (count - 1) / span_s
-                self._next_s = start_s + count / rate_hz
+                self._next_s = math.nan if lost else start_s + count / rate_hz
                 yield slice(start, stop), start_s, rate_hz
+
+    def _keeps_its_pace(self, times: Floats) -> bool:
+        """A coarse clock's ticks hold as many rows as ever, so the drift is of losses too short to show."""
+        own = pace_of(times) if self._pace.coarse else None
+        return own is not None and abs(own.step * self._rate_hz - 1) < 1e-3

@@ -177,3 +177,15 @@ def test_a_counter_that_wraps_is_no_gap(load, monkeypatch, heading, stamps):
     monkeypatch.setattr(text, "CHUNK_CHARACTERS", 5000)
     got = load(stamped(stamps, heading))
     assert (got.rate_hz, got.gaps_s, len(got.samples)) == (100, [], len(stamps))
+
+
+def test_losses_within_whole_seconds_add_up_to_a_gap_and_change_no_rate(load):
+    rows = np.arange(40_000)
+    got = load(stamped(rows[rows % 1300 >= 25] // 100, "time (s)"))
+    assert {block.rate_hz for block in got.blocks} == {100}
+    assert got.blocks[-1].end_s == pytest.approx(400, abs=3)
+
+
+def test_a_few_whole_seconds_round_a_gap_give_their_rate(load):
+    got = load(stamped(np.repeat([13, 14, 23, 24], 100), "time (s)"))
+    assert (got.rate_hz, got.gaps_s) == (100, [8])
