@@ -69,7 +69,7 @@ class WindowCount(NamedTuple):
     windows: int
 
 
-class Gap(NamedTuple):
+class Silence(NamedTuple):
     """A span of time with no data."""
 
     since_s: float
@@ -158,7 +158,7 @@ class Decisions(Queries):
 
     def gaps(
         self, structure: str, since_s: float, until_s: float, window_s: float, gateway: str | None = None
-    ) -> list[Gap]:
+    ) -> list[Silence]:
         """Where a whole window or more is missing: of one gateway, or else of all at once. Oldest first."""
         names = [gateway] if gateway else self._gateways(structure)
         own = _.structure == structure, _.gateway.in_(names), _.evidence == true()
@@ -169,7 +169,7 @@ class Decisions(Queries):
         spans = self._run(select(pairs.c.before_s, pairs.c.time_s).where(apart).order_by(pairs.c.time_s))
         last_s = self._run(select(func.max(_.time_s)).where(*within)).scalar()
         found = [
-            Gap(since_s if before_s is None else before_s + window_s, next_s)
+            Silence(since_s if before_s is None else before_s + window_s, next_s)
             for before_s, next_s in (*spans, (last_s, until_s))
         ]
         # At either end of the period, the part of a window that lies within it is not missing.
