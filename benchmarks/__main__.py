@@ -17,6 +17,7 @@ class Suite(StrEnum):
     delivery = "delivery"
     packet_loss = "packet_loss"
     speed = "speed"
+    telling = "telling"
 
 
 def main(

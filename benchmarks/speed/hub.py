@@ -5,9 +5,13 @@ import time
 from collections.abc import Sequence
 from statistics import median
 
+from sqlalchemy import func, select
+
 from benchmarks.figure import Figure, at_least, at_most
 from benchmarks.hub_rig import SEED, HubRig, running
 from deploy.processes import Child, python
+from fusion_center.store import Store
+from fusion_center.store.schema import structures
 from lamella.workflows.trials import commissioned_example
 from shared.model.bundle import Bundle
 from shared.protocol.link import Broker, Link
@@ -18,10 +22,7 @@ BURSTS = 3
 
 
 def burst(rig: HubRig, number: int, backlog: bool) -> list[bytes]:
-    """In a backlog each gateway's decisions come together, newest first, and are fused as one batch.
-
-    Otherwise they come window by window, so that every window of every structure is graded by itself.
-    """
+    """In a backlog each gateway's decisions come together, newest first; else window by window."""
     senders = [(name, gateway) for name in rig.names for gateway in rig.bundle.manifest.gateways]
     seqs = range(number * WINDOWS, (number + 1) * WINDOWS)
     if backlog:
@@ -29,6 +30,18 @@ def burst(rig: HubRig, number: int, backlog: bool) -> list[bytes]:
     else:
         order = [(*sender, seq) for seq in seqs for sender in senders]
     return [rig.decision(name, gateway, seq, seq * rig.window_s, replay=True) for name, gateway, seq in order]
+
+
+def judged_s(rig: HubRig, packets: Sequence[bytes]) -> float:
+    """The seconds until every window is judged, which for late ones is after they are acknowledged."""
+    began_s, late = time.perf_counter(), select(func.count(structures.c.late_since_s))
+    rig.deliver(packets)
+    with Store(rig.folder / "hub.db") as store:
+        while True:
+            with store.read() as db:
+                if not db.connection.scalar(late):
+                    return time.perf_counter() - began_s
+            time.sleep(0.02)
 
 
 def counting_s(rig: HubRig, packets: Sequence[bytes]) -> float:
@@ -49,9 +62,9 @@ def counting_s(rig: HubRig, packets: Sequence[bytes]) -> float:
 def measure(bundle: Bundle | None = None) -> list[Figure]:
     with running(bundle or commissioned_example("field", SEED), STRUCTURES) as rig:
         packets = burst(rig, 0, backlog=True)
-        rig.deliver(packets)
+        judged_s(rig, packets)
         backlog_s, graded_s = (
-            median(rig.deliver(burst(rig, first + n, backlog)) for n in range(BURSTS))
+            median(judged_s(rig, burst(rig, first + n, backlog)) for n in range(BURSTS))
             for first, backlog in ((1, True), (1 + BURSTS, False))
         )
         mistakes = rig.mistakes()

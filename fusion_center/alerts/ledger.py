@@ -7,9 +7,9 @@ from typing import Any
 
 from fusion_center.alerts.episodes import Episode, Tracer, rank
 from fusion_center.alerts.lifecycle import News
-from fusion_center.alerts.sightings import TRAILS
+from fusion_center.alerts.sightings import TRAILS, WHOLE
 from fusion_center.intake.timeline import Slots
-from fusion_center.store import Alert, Session
+from fusion_center.store import Alert, Session, Spell
 from fusion_center.store.alerts import Kind, What
 from fusion_center.store.assessments import Judged
 from shared.site import Alerting
@@ -18,7 +18,7 @@ WITHDRAWN = "Evidence that came later does not bear this out."
 WENT_BACK = "The structure's time has gone back, so later windows are judged afresh. It may still be there."
 
 
-class Ledger:
+class AlertLedger:
     def __init__(
         self, db: Session, structure: str, slots: Slots, settings: Alerting, judged_s: float | None
     ) -> None:
@@ -28,11 +28,12 @@ class Ledger:
         self._running = {each.kind: each for each in db.alerts.active(structure) if each.kind in TRAILS}
         self._unsettled = False
         for kind, alert in self._running.items():
-            if alert.spells:
-                sighted = db.assessments.before(structure, math.nextafter(_last_s(alert), math.inf))
-                tracer = self._tracers[kind]
-                tracer.episodes = [Episode([replace(spell) for spell in alert.spells], None, sighted)]
-                tracer.seen_s = -math.inf if judged_s is None else judged_s
+            spells = [replace(spell) for spell in alert.spells] or [
+                Spell(WHOLE, alert.since_s, alert.since_s, alert.level, 0, alert.text, alert.level)
+            ]  # an alert from a store of version 1 has none, if its history was gone
+            sighted = db.assessments.before(structure, math.nextafter(_last_s(alert), math.inf))
+            self._tracers[kind].episodes = [Episode(spells, None, sighted)]
+            self._tracers[kind].seen_s = -math.inf if judged_s is None else judged_s
 
     def see(self, row: Judged) -> None:
         """The newest window."""
@@ -70,6 +71,8 @@ class Ledger:
                 until_s = math.inf if episode.until_s is None else episode.until_s
                 own = [a for a in unmatched if a.since_s <= until_s and episode.since_s <= _last_s(a)]
                 unmatched = [alert for alert in unmatched if alert not in own]
+                if not own and episode.until_s is not None and episode.sighted and not episode.sighted.models:
+                    continue  # a store of version 1 holds its alert, sealed
                 _recall_what_was_told(episode, own)
                 for other in own[1:]:
                     self._withdraw(db, other, f"Evidence that came later makes it part of alert {own[0].id}.")
@@ -126,7 +129,7 @@ class Ledger:
             self.news.append(News(what, alert))
 
     def _withdraw(self, db: Session, alert: Alert, why: str) -> None:
-        last = {"text": f"{alert.text} {why}", "until_s": _last_s(alert), "sealed": True}
+        last = {"text": f"{alert.text} {why}", "until_s": _last_s(alert), "sealed": True, "spells": ()}
         self.news.append(News("withdrawn", db.alerts.end(alert.id, "", "withdrawn", **last)))
 
 

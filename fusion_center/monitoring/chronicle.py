@@ -8,13 +8,13 @@ import math
 from collections.abc import Collection, Sequence
 from operator import attrgetter
 
-from fusion_center.alerts.ledger import Ledger
+from fusion_center.alerts.ledger import AlertLedger
 from fusion_center.intake.timeline import Timeline
 from fusion_center.monitoring.judge import CannotJudge, Judge, Revisions
 from fusion_center.monitoring.review import Review, Span, following
 from fusion_center.store import Session, Stored
 from fusion_center.store.assessments import Judged, severity
-from fusion_center.store.structures import Bookmark
+from fusion_center.store.structures import JudgingMark
 from shared.model.bundle import Bundle
 from shared.protocol.verdict import Assessment
 from shared.site import Alerting
@@ -31,7 +31,7 @@ class Chronicle:
         self.revisions = Revisions(bundle)
         judged_s, since_s, until_s = db.structures.bookmark(self._name)
         self._head = -math.inf if judged_s is None else self._slots.of(judged_s)
-        self.ledger = Ledger(db, self._name, self._slots, settings, judged_s)
+        self.ledger = AlertLedger(db, self._name, self._slots, settings, judged_s)
         self._judge: Judge | None = None  # built when first needed, as that takes a while
         self._newest: tuple[Judged, tuple[str, ...]] | None = None  # the head's verdict, and who was silent
         self._waiting: list[Stored] | None = None  # None where the store must be asked
@@ -46,10 +46,10 @@ class Chronicle:
         self.unjudged: list[tuple[Stored, str | None]] = []  # for the caller to report
 
     @property
-    def bookmark(self) -> Bookmark:
+    def bookmark(self) -> JudgingMark:
         late = _joined(self._late, self._review.span if self._review else None)
         head_s = self._slots.time_s(self._head) if self._head > -math.inf else None
-        return Bookmark(head_s, *map(self._slots.time_s, late or ()))
+        return JudgingMark(head_s, *map(self._slots.time_s, late or ()))
 
     @property
     def is_waiting(self) -> bool:
@@ -130,7 +130,11 @@ class Chronicle:
             self._review, self._late = Review(db, self.revisions, self._slots, self._late), None
         if review := self._review:
             done = review.step(db, self._head, self.ledger)
-            self._collect(review.judge)
+            first, last = review.span  # what lies beyond the late evidence has been reported before
+            self.unjudged += [
+                e for e in review.judge.unjudged if first <= self._slots.of(e[0].time_s) <= last
+            ]
+            review.judge.unjudged.clear()
             if done:
                 self._review = self._judge = self._newest = None
 
@@ -148,7 +152,8 @@ class Chronicle:
             self._record(row, judge.silent)
         if ready:
             self._head = self._slots.of(ready[-1].time_s)
-        self._collect(judge)
+        self.unjudged += judge.unjudged
+        judge.unjudged.clear()
 
     def _ready(self, db: Session) -> list[Stored]:
         """The decisions of the next slots for which nothing more is expected, in time order."""
@@ -174,10 +179,6 @@ class Chronicle:
     def _new_judge(self, db: Session) -> Judge:
         self._judge, self._newest = Judge(db, self.revisions, self._slots, self._head), None
         return self._judge
-
-    def _collect(self, judge: Judge) -> None:
-        self.unjudged += judge.unjudged
-        judge.unjudged.clear()
 
     def _forget(self) -> None:
         """All that the store can give again."""

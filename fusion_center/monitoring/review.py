@@ -3,7 +3,7 @@
 import math
 
 from fusion_center.alerts.episodes import Tracer
-from fusion_center.alerts.ledger import Ledger
+from fusion_center.alerts.ledger import AlertLedger
 from fusion_center.intake.timeline import Slots
 from fusion_center.monitoring.judge import Judge, Revisions
 from fusion_center.store import Session, Stored
@@ -37,7 +37,7 @@ class Review:
         self._tracers: list[Tracer] = []
         self._traced_s = -math.inf
 
-    def step(self, db: Session, head: float, ledger: Ledger) -> bool:
+    def step(self, db: Session, head: float, ledger: AlertLedger) -> bool:
         """`head` is the newest slot in the history. True once all is done."""
         if self._judged < (last := min(self._last, head)):
             self._judge_more(db, last)

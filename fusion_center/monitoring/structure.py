@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from fusion_center.alerts.concerns import concerns
 from fusion_center.alerts.lifecycle import AlertLifecycle, News
@@ -55,6 +55,9 @@ class MonitoredStructure:
         self.trouble: str | None = None  # why its bundle cannot judge
         self.unjudged: dict[str, str] = {}  # why, by gateway, since the last assessment
         self._alarm = AlertLifecycle(self.name, db.alerts.active(self.name), self.timeline.slots.step_s)
+        self._highest: dict[
+            str, tuple[str, int]
+        ] = {}  # by gateway: its last epoch, and the number stored in it
         self._steady_s = steady_s
         self._judged_s: float | None = None
 
@@ -67,7 +70,7 @@ class MonitoredStructure:
         """Returns the decisions that are new, for the caller to store before it asks for an assessment."""
         timeline, placed, went_back = self.timeline, [], False
         for (gateway, epoch), deliveries in self._sort(db, messages, refuse).items():
-            for seq in sorted(db.decisions.unseen(self.name, gateway, epoch, deliveries)):
+            for seq in sorted(self._unseen(db, gateway, epoch, deliveries)):
                 delivery, received_s, _ = deliveries[seq]
                 time_s = timeline.place(delivery, received_s)
                 if timeline.note(self.tracks[gateway], delivery, time_s, received_s):
@@ -160,6 +163,14 @@ class MonitoredStructure:
             elif isinstance(message, RawWindow) and not db.windows.receive(self.name, gateway, message):
                 refuse(self.name, gateway, "unasked", "a raw window that nobody asked for", payload)
         return outboxes
+
+    def _unseen(self, db: Session, gateway: str, epoch: str, seqs: Collection[int]) -> Collection[int]:
+        """Decisions that come in order need no look in the store."""
+        known, highest = self._highest.get(gateway, (None, -1))
+        if known != epoch:
+            highest = db.decisions.highest(self.name, gateway, epoch)
+        self._highest[gateway] = epoch, max(highest, *seqs)
+        return seqs if min(seqs) > highest else db.decisions.unseen(self.name, gateway, epoch, seqs)
 
     def _pass_over(self, gateway: str, decision: Decision, why: str) -> None:
         if (decision.novelty or 0) > 1:  # nobody need be woken for a window like the baseline's

@@ -8,7 +8,7 @@ with Store("hub.db") as store, store.read() as db:
 from fusion_center.store.alerts import Alert, AlertEvent, Spell
 from fusion_center.store.assessments import Moment, Worst
 from fusion_center.store.database import Session, Store, StoreError
-from fusion_center.store.decisions import Silence, Stored, Trend, WindowCount
+from fusion_center.store.decisions import NoData, Stored, Trend, WindowCount
 from fusion_center.store.gateways import GatewayState
 from fusion_center.store.health import HubHealth, hub_health
 from fusion_center.store.set_aside import SetAside
@@ -20,10 +20,10 @@ __all__ = [
     "Alert",
     "AlertEvent",
     "BaselineUse",
-    "Silence",
     "GatewayState",
     "HubHealth",
     "Moment",
+    "NoData",
     "Request",
     "Session",
     "SetAside",

@@ -13,18 +13,17 @@ from shared.protocol.decision import Decision
 _ = decisions.c
 _OF_GATEWAY = (_.structure == bindparam("of_structure"), _.gateway == bindparam("of_gateway"))
 _EVIDENCE = (*_OF_GATEWAY, _.evidence == true())
+_RUNS = [  # of numbers that have been stored: which outbox's, the first, and the last
+    ([table.c[key] == bindparam(key) for key in ("structure", "gateway", "epoch")], first, last)
+    for table, first, last in ((decisions, _.seq, _.seq), (pruned, pruned.c.first_seq, pruned.c.last_seq))
+]
 _KNOWN = union_all(
     *(
-        select(first, last).where(
-            table.c.structure == bindparam("structure"),
-            table.c.gateway == bindparam("gateway"),
-            table.c.epoch == bindparam("epoch"),
-            first <= bindparam("high"),
-            last >= bindparam("low"),
-        )
-        for table, first, last in ((decisions, _.seq, _.seq), (pruned, pruned.c.first_seq, pruned.c.last_seq))
+        select(first, last).where(*own, first <= bindparam("high"), last >= bindparam("low"))
+        for own, first, last in _RUNS
     )
 )
+_HIGHEST = union_all(*(select(func.max(last)).where(*own) for own, _first, last in _RUNS))
 _BETWEEN = (
     select(_.gateway, _.time_s, _.decision)
     .where(*_EVIDENCE, _.time_s > bindparam("after_s"), _.time_s <= bindparam("until_s"))
@@ -69,7 +68,7 @@ class WindowCount(NamedTuple):
     windows: int
 
 
-class Silence(NamedTuple):
+class NoData(NamedTuple):
     """A span of time with no data."""
 
     since_s: float
@@ -158,7 +157,7 @@ class Decisions(Queries):
 
     def gaps(
         self, structure: str, since_s: float, until_s: float, window_s: float, gateway: str | None = None
-    ) -> list[Silence]:
+    ) -> list[NoData]:
         """Where a whole window or more is missing: of one gateway, or else of all at once. Oldest first."""
         names = [gateway] if gateway else self._gateways(structure)
         own = _.structure == structure, _.gateway.in_(names), _.evidence == true()
@@ -169,7 +168,7 @@ class Decisions(Queries):
         spans = self._run(select(pairs.c.before_s, pairs.c.time_s).where(apart).order_by(pairs.c.time_s))
         last_s = self._run(select(func.max(_.time_s)).where(*within)).scalar()
         found = [
-            Silence(since_s if before_s is None else before_s + window_s, next_s)
+            NoData(since_s if before_s is None else before_s + window_s, next_s)
             for before_s, next_s in (*spans, (last_s, until_s))
         ]
         # At either end of the period, the part of a window that lies within it is not missing.
@@ -197,6 +196,11 @@ class Decisions(Queries):
             for first, last in self._run(_KNOWN, key):
                 fresh -= {first} if first == last else {seq for seq in fresh if first <= seq <= last}
         return fresh
+
+    def highest(self, structure: str, gateway: str, epoch: str) -> int:
+        """Every number above this one is `unseen`."""
+        key = {"structure": structure, "gateway": gateway, "epoch": epoch}
+        return max((seq for seq in self._run(_HIGHEST, key).scalars() if seq is not None), default=-1)
 
     def add(self, arrivals: Sequence[Arrival]) -> None:
         """They must be `unseen`."""

@@ -9,7 +9,7 @@ from fusion_center.store.database import Store, StoreError
 class HubHealth:
     healthy: bool
     running: bool
-    problems: tuple[str, ...]  # in words; a hub whose notices fail has one, and is healthy all the same
+    problems: tuple[str, ...]  # in words; failing notices, or one worker of several, leave it healthy
 
 
 def hub_health(store: Store) -> HubHealth:
@@ -21,7 +21,7 @@ def hub_health(store: Store) -> HubHealth:
     except StoreError as error:
         return HubHealth(False, bool(own), own or (str(error),))
     problems = [*own, *(worker.problem for worker in running if worker.problem)]
-    healthy = bool(running) and not problems
+    healthy = not own and any(worker.healthy for worker in running)
     if failing:
         problems.append(f"notices that cannot be sent: {failing}; `lamella notify` tells why")
     return HubHealth(healthy, bool(running or own), tuple(dict.fromkeys(problems)))

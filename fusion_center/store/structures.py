@@ -44,7 +44,7 @@ class StructureState:
     window_s: float
 
 
-class Bookmark(NamedTuple):
+class JudgingMark(NamedTuple):
     """How far a structure has been judged, so that a hub that starts goes on from there."""
 
     judged_s: float | None = None  # the newest window
@@ -60,7 +60,7 @@ class Verdict(NamedTuple):
     assessed_s: float
     valid_until_s: float
     silent: tuple[str, ...]
-    bookmark: Bookmark = Bookmark()
+    bookmark: JudgingMark = JudgingMark()
 
 
 @dataclass(frozen=True)
@@ -125,13 +125,13 @@ class Structures(Queries):
 
     def assess(self, verdicts: Sequence[Verdict]) -> None:
         if verdicts:
-            keys = (*Verdict._fields[:-1], *Bookmark._fields)
+            keys = (*Verdict._fields[:-1], *JudgingMark._fields)
             self._run(
                 _ASSESS, [dict(zip(keys, (*each[:-1], *each.bookmark), strict=True)) for each in verdicts]
             )
 
-    def bookmark(self, name: str) -> Bookmark:
-        return Bookmark(*self._run(_BOOKMARK, {"structure": name}).first() or ())
+    def bookmark(self, name: str) -> JudgingMark:
+        return JudgingMark(*self._run(_BOOKMARK, {"structure": name}).first() or ())
 
     def _state(self, row: Sequence[Any]) -> StructureState:
         """The one place that decides whether an assessment still holds."""

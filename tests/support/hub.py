@@ -124,6 +124,15 @@ class Bench:
         return self.read(lambda db: db.decisions.count())
 
 
+def notices(bench):
+    """The titles of those not yet read."""
+    with bench.store.write() as db:
+        due = db.notices.due("operator")
+        for notice in due:
+            db.notices.sent(notice)
+    return [notice.title.removeprefix("Lamella: dome: ") for notice in due]
+
+
 class Gateways:
     """Any number of gateways on one link. Like real ones, they send again until acknowledged."""
 

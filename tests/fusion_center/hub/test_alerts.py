@@ -9,19 +9,9 @@ from shared.protocol.decision import SensorFault
 from shared.protocol.verdict import Assessment
 from shared.site import Alerting
 from tests.support.history import GATEWAYS, INTACT, damaged
-from tests.support.hub import bare_bundle
+from tests.support.hub import bare_bundle, notices
 
 DEAD = (SensorFault(channel="a1.z", kind="dead"),)
-
-
-def notices(bench):
-    """The titles of those not yet read."""
-    titles = []
-    with bench.store.write() as db:
-        for notice in db.notices.due("operator"):
-            titles.append(notice.title.removeprefix("Lamella: dome: "))
-            db.notices.sent(notice)
-    return titles
 
 
 def test_damage_is_one_alert_that_escalates_and_survives_restarts(bench_at, store_at):
