@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, Field
 
 from fusion_center.diagnosis.detail import MemberDetail
+from fusion_center.publishing import states
 from fusion_center.store import Alert, AlertEvent, Session, StructureState, Worst
 from fusion_center.store.alerts import MAX_NOTE
 from fusion_center.web import parameters
@@ -39,6 +40,8 @@ class StructureView(Assessment):
     silent: tuple[str, ...]
     model: str
     commissioned: bool
+    open_alerts: list[int]
+    worst: list[dict[str, object]] = Field(description="Of each member in its open alerts, as over MQTT.")
 
 
 class MemberView(MemberDetail):
@@ -98,14 +101,14 @@ def structures(
 ) -> Page[StructureView]:
     """Worst first."""
     with store.read() as db:
-        found = [_structure(state) for state in db.structures.all()[offset : offset + limit + 1]]
+        found = [_structure(db, state) for state in db.structures.all()[offset : offset + limit + 1]]
     return _page(request, found, limit, lambda _: {"offset": offset + limit})
 
 
 @router.get("/structures/{structure}")
 def structure(store: TheStore, structure: Slug) -> StructureView:
     with store.read() as db:
-        return _structure(parameters.structure_named(db, structure))
+        return _structure(db, parameters.structure_named(db, structure))
 
 
 @router.get("/structures/{structure}/history")
@@ -225,7 +228,8 @@ def bounds(since_s: float | None, until_s: float | None) -> tuple[float, float]:
     return -math.inf if since_s is None else since_s, math.inf if until_s is None else until_s
 
 
-def _structure(state: StructureState) -> StructureView:
+def _structure(db: Session, state: StructureState) -> StructureView:
+    alerts = db.alerts.page(state.name, only_open=True, limit=None)[::-1]
     return StructureView(
         **dict(state.assessment),
         structure=state.name,
@@ -234,6 +238,8 @@ def _structure(state: StructureState) -> StructureView:
         silent=state.silent or (),
         model=state.model,
         commissioned=state.commissioned,
+        open_alerts=[alert.id for alert in alerts],
+        worst=states.worst(alerts),
     )
 
 
