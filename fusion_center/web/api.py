@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Annotated, Generic, TypeVar
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from fusion_center.diagnosis.detail import MemberDetail
 from fusion_center.publishing import states
-from fusion_center.store import Alert, AlertEvent, Session, StructureState, Worst
-from fusion_center.store.alerts import MAX_NOTE
+from fusion_center.store import Session, StructureState, Worst
 from fusion_center.web import parameters
 from fusion_center.web.parameters import Slug, TheStore, Time
 from fusion_center.web.unpacking import band_db
@@ -19,7 +18,6 @@ from shared.protocol.messages import Status
 from shared.protocol.verdict import Assessment, Coverage
 
 VERSION = "1"
-ANONYMOUS = "web page"  # who acts where there is no login
 router = APIRouter(prefix="/api")
 
 T = TypeVar("T")
@@ -72,25 +70,6 @@ class DecisionView(BaseModel):
     curvature: tuple[float | None, ...]
 
 
-class AlertStory(BaseModel):
-    alert: Alert
-    events: list[AlertEvent]
-
-    @classmethod
-    def of(cls, db: Session, alert: Alert) -> "AlertStory":
-        return cls(alert=alert, events=db.alerts.events(alert.id))
-
-
-class Note(Message):
-    note: str = Field("", max_length=MAX_NOTE)
-
-
-class Acknowledgement(Note):
-    seen: int | None = Field(
-        None, description="The `revision` that was read. Without it, whichever is newest."
-    )
-
-
 class WantedWindow(Message):
     time_s: float = Field(description="Its start, as in the gateway's `saved_windows`.")
 
@@ -102,7 +81,7 @@ def structures(
     """Worst first."""
     with store.read() as db:
         found = [_structure(db, state) for state in db.structures.all()[offset : offset + limit + 1]]
-    return _page(request, found, limit, lambda _: {"offset": offset + limit})
+    return paged(request, found, limit, lambda _: {"offset": offset + limit})
 
 
 @router.get("/structures/{structure}")
@@ -125,7 +104,7 @@ def history(
         parameters.structure_named(db, structure)
         moments = db.assessments.page(structure, *bounds(since_s, until_s), limit + 1)
     found = [assessment.model_copy(update={"time_s": time_s}) for time_s, assessment in moments]
-    return _page(request, found, limit, lambda last: {"until_s": last.time_s})
+    return paged(request, found, limit, lambda last: {"until_s": last.time_s})
 
 
 @router.get("/structures/{structure}/worst")
@@ -169,7 +148,7 @@ def decisions(
         DecisionView(**dict(each) | {"time_s": time_s, "band_db": band_db(each)})
         for _, time_s, each in stored
     ]
-    return _page(request, found, limit, lambda last: {"until_s": last.time_s})
+    return paged(request, found, limit, lambda last: {"until_s": last.time_s})
 
 
 @router.post("/structures/{structure}/gateways/{gateway}/windows", status_code=202)
@@ -177,51 +156,6 @@ def ask_for_window(store: TheStore, structure: Slug, gateway: Slug, wanted: Want
     """Has the hub fetch a raw window from the gateway, for `window.csv`."""
     with store.write() as db:
         db.windows.ask(structure, parameters.gateway_named(db, structure, gateway).name, wanted.time_s)
-
-
-@router.get("/alerts")
-def alerts(
-    request: Request,
-    store: TheStore,
-    structure: Annotated[str | None, Query(pattern=parameters.SLUG)] = None,
-    only_open: bool = False,
-    since_s: Time = None,
-    until_s: Time = None,
-    before_id: int | None = None,
-    limit: Limit = 100,
-) -> Page[Alert]:
-    """Newest first; with a period, those that lasted into it."""
-    with store.read() as db:
-        found = db.alerts.page(structure, only_open, since_s, until_s, before_id, limit + 1)
-    return _page(request, found, limit, lambda last: {"before_id": last.id})
-
-
-@router.get("/alerts/{id}")
-def alert(store: TheStore, id: int) -> AlertStory:
-    with store.read() as db:
-        return AlertStory.of(db, parameters.alert_numbered(db, id))
-
-
-@router.post("/alerts/{id}/notes")
-def add_note(request: Request, store: TheStore, id: int, given: Note) -> Alert:
-    """Adds to the log of any alert, open or not. It acknowledges nothing."""
-    with store.write() as db:
-        return db.alerts.add_note(parameters.alert_numbered(db, id).id, given.note, request.user or ANONYMOUS)
-
-
-@router.post(
-    "/alerts/{id}/acknowledge", responses={409: {"description": "The alert is no longer as `seen`."}}
-)
-def acknowledge(request: Request, store: TheStore, id: int, given: Acknowledgement) -> Alert:
-    with store.write() as db:
-        parameters.alert_numbered(db, id)
-        alert = db.alerts.acknowledge(id, given.note, request.user or ANONYMOUS, given.seen)
-    if given.seen not in (None, alert.revision):  # only now, so that the note is committed
-        kept = " Your note is in its log." if given.note.strip() else ""
-        raise HTTPException(
-            409, f"The alert has changed since you saw it, and is not acknowledged: read it again.{kept}"
-        )
-    return alert
 
 
 def bounds(since_s: float | None, until_s: float | None) -> tuple[float, float]:
@@ -243,7 +177,7 @@ def _structure(db: Session, state: StructureState) -> StructureView:
     )
 
 
-def _page(
+def paged(
     request: Request, found: Sequence[T], limit: int, after: Callable[[T], dict[str, float]]
 ) -> Page[T]:
     """`found` holds one more than `limit` if there is a next page."""

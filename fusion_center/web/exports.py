@@ -12,7 +12,8 @@ from fastapi.responses import StreamingResponse
 
 from fusion_center.store import Alert, AlertEvent, Moment, Session, Store, Stored
 from fusion_center.web import lookup, parameters
-from fusion_center.web.api import AlertStory, bounds
+from fusion_center.web.alerts_api import AlertStory
+from fusion_center.web.api import bounds
 from fusion_center.web.formatting import DATED_S, LAST_S, fault_line, to_inspect
 from fusion_center.web.parameters import Slug, TheStore, Time, WindowTime
 from fusion_center.web.unpacking import raw_samples

@@ -1,6 +1,7 @@
 """What pages, API and reports all ask of the store and the bundles."""
 
 import math
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -53,7 +54,9 @@ def explain(db: Session, state: StructureState, member: str) -> MemberDetail | N
         return None
     grade = state.assessment.grade(member)
     finding = next((each for each in state.assessment.findings if each.member == member), None)
-    detail = None if state.stale else recall(db, bundle).explain(member, state.silent)
+    detail = None
+    with suppress(InputError, OSError):  # the model's files are damaged, of which the hub tells
+        detail = None if state.stale else recall(db, bundle).explain(member, state.silent)
     if detail and detail.grade == grade:
         return detail.model_copy(update={"finding": finding})  # the one that every other interface gives
     if grade == "intact" and member not in site.member_names:

@@ -134,7 +134,7 @@ def test_an_operator_damages_a_member_sees_it_opens_it_and_acknowledges_its_aler
             acknowledge = page.get_by_role("button", name="Acknowledge")
             until(lambda: acknowledge.evaluate_all("(all) => all.map((each) => each.click())") == [])
 
-            page.get_by_role("link", name="Gateways").click()
+            page.get_by_role("link", name="Gateways", exact=True).click()
             expect(page.locator("#gateway-g1")).to_contain_text("dead")
             expect(page.locator("#gateway-g2")).to_contain_text("silent")
             page.get_by_role("button", name="Fetch").last.click()
