@@ -61,7 +61,6 @@ class Stack:
         self._gateways = {
             name: GatewayProcess(name, folder, bundle, broker_url) for name in bundle.manifest.gateways
         }
-        self._plugged = dict(self._gateways)
 
     def __enter__(self) -> Self:
         for child in self._children():
@@ -73,19 +72,16 @@ class Stack:
             child.kill()
 
     def feed(self, window: Mapping[str, Sequence[Block]]) -> None:
-        """A gateway that gets nothing has lost its power."""
+        """A gateway that gets nothing is unplugged from its sensors.
+
+        It keeps running, as the hub would take a replay that stops answering for one that has ended.
+        """
         for name, gateway in self._gateways.items():
             if blocks := window.get(name):
-                if name not in self._plugged:
-                    self._plugged[name] = gateway
-                    gateway.process.start()
                 path = gateway.inlet / f"{blocks[0].start_s:016.3f}.npy"
                 write_recording(path, blocks, self._units)
                 os.utime(path, (0, 0))  # else the gateway would wait to see whether it still grows
                 gateway.unheard.append((blocks[0].start_s, path))
-            elif self._plugged.pop(name, None):
-                gateway.process.stop()
-                gateway.heard(float("inf"))
         self._wait(lambda: self._unheard() < IN_FLIGHT, self._children())
 
     def drain(self) -> None:
@@ -94,13 +90,13 @@ class Stack:
 
     def finish(self) -> int:
         """Ends the recordings, and waits until the hub has all that the gateways sent. Returns how many."""
-        for gateway in self._plugged.values():
+        for gateway in self._gateways.values():
             (gateway.inlet / END).touch()
-        self._wait(lambda: all(g.process.returncode == 0 for g in self._plugged.values()), [self._hub])
+        self._wait(lambda: all(g.process.returncode == 0 for g in self._gateways.values()), [self._hub])
         return sum(gateway.sent for gateway in self._gateways.values())
 
     def _children(self) -> list[Child]:
-        return [self._hub, *(gateway.process for gateway in self._plugged.values())]
+        return [self._hub, *(gateway.process for gateway in self._gateways.values())]
 
     def _unheard(self) -> int:
         with self._store.read() as db:
