@@ -11,4 +11,5 @@ PARTS = (
     "reading",
     "pages",
     "commands",
+    "importing",
 )

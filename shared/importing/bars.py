@@ -18,7 +18,6 @@ TAPER_STEPS = 4  # of a tapered stretch as long as its bar
 SAME_SHARE = 0.02  # of a bar's length: no piece shorter than this is cut for a change of section
 ODDEST_SHAPE = 999.0  # a site refuses a moment further than this from its area squared, as a wrong unit
 LIGHTEST_KG_M3 = 100.0  # and a density under this
-STRING_LIKE = 300.0  # a bar this slender vibrates by its tension, which no export states
 
 
 class Cutter:
@@ -56,7 +55,6 @@ class Cutter:
             profile = _profile_at(bar, (max(first_m, 0) + min(last_m, length_m)) / 2 / length_m)
             section = self._section(profile, bar)
             own_kg_m = (bar.own_mass * bar.material.density_kg_m3 - section.density_kg_m3) * profile.area_m2
-            gyration_m = math.sqrt(min(profile.iy_m4, profile.iz_m4) / profile.area_m2)
             arms_m = [start_m + at_m * along - model.joints[stops[at_m]] for at_m in (first_m, last_m)]
             self.members.append(
                 Member(
@@ -73,7 +71,6 @@ class Cutter:
                     rigid_m=(round(max(-first_m, 0), 6), round(max(last_m - length_m, 0), 6)),
                     offsets_m=(_offset_m(arms_m[0]), _offset_m(arms_m[1])),
                     added_kg_m=max(own_kg_m + bar.added_kg / (feet_m[-1] - feet_m[0]), 0),
-                    segments=1 if last_m - first_m > STRING_LIKE * gyration_m > 0 else None,
                 )
             )
 
@@ -81,7 +78,7 @@ class Cutter:
         """Under the profile's name, with a number after it if members use that in different ways."""
         material, stated = bar.material, (profile.iy_m4, profile.iz_m4, profile.j_m4)
         least, most = (profile.area_m2**2 * ODDEST_SHAPE**power for power in (-1, 1))
-        iy, iz, j = (moment and min(max(moment, least), most) for moment in stated)
+        iy, iz, j = (min(max(moment, least), most) if moment > 0 else moment for moment in stated)
         if (iy, iz, j) != stated:
             treatment = "brought within a thousandfold of their area squared"
             self._model.omissions.note("sections with moments that no shape has", profile.name, treatment)

@@ -62,7 +62,7 @@ def read_members(
         loose = [name for name in sheets["joints"].lines if name not in used]
         sheets["joints"].fail(loose, "no member meets this joint: connect it, or remove the row")
     placed = [member for member in members if member.start in joints and member.end in joints]
-    _check_geometry(sheets, joints, placed)
+    _check_geometry(sheets, joints, placed, tied)
     sheet.fail(
         (
             m.name
@@ -105,7 +105,9 @@ def _offset_m(entry: Entry, end: str) -> Point:
     return x, y, z
 
 
-def _check_geometry(sheets: Mapping[str, Sheet], joints: Mapping[str, Joint], members: list[Member]) -> None:
+def _check_geometry(
+    sheets: Mapping[str, Sheet], joints: Mapping[str, Joint], members: list[Member], tied: set[str]
+) -> None:
     if not members:
         return
     lengths = {
@@ -137,7 +139,7 @@ def _check_geometry(sheets: Mapping[str, Sheet], joints: Mapping[str, Joint], me
     places: dict[tuple[int, ...], str] = {}
     for joint in joints.values():
         place = tuple(round(value / SAME_PLACE_M) for value in joint.point_m)
-        if (twin := places.setdefault(place, joint.name)) != joint.name:
+        if (twin := places.setdefault(place, joint.name)) != joint.name and not {twin, joint.name} <= tied:
             sheets["joints"].warn(
                 [joint.name], f'"{twin}" is at the same place: merge them if they are joined'
             )

@@ -3,12 +3,15 @@ import math
 
 import pytest
 
+from benchmarks.speed.importing import grid_roof
 from lamella.workflows.check import check_site
 from lamella.workflows.importing import import_site
 from shared.errors import InputError
+from shared.frame.assembly import Frame
+from shared.frame.structure import Structure
 from shared.site_files import read_site
 from tests.support.commands import lamella
-from tests.support.exports import COLUMN, E_PA, FIXED, IZ_M4, MATERIALS, grid_roof, s2k
+from tests.support.exports import COLUMN, E_PA, FIXED, IZ_M4, MATERIALS, imported, s2k
 
 
 def test_the_published_periods_of_example_1_022(real_data, tmp_path):
@@ -30,7 +33,6 @@ def test_the_published_periods_of_example_1_022(real_data, tmp_path):
 @pytest.mark.parametrize(
     ("file", "counts"),
     [
-        ("tower.s2k", (20, 72)),
         ("painter-street.s2k", (82, 31)),
         ("portal.ifc", (4, 3)),
         ("grid-of-beams.ifc", (10, 7)),
@@ -40,7 +42,7 @@ def test_real_exports_give_sites_without_mistakes(real_data, tmp_path, file, cou
     found = import_site(tmp_path, real_data / "models" / file)
     assert (found.joints, found.members) == counts
     checked = check_site(tmp_path, quick=True)
-    assert checked.mistakes == []
+    assert checked.mistakes == checked.warnings == []
     assert checked.frequencies_hz[:10] == pytest.approx(found.frequencies_hz[:10], rel=1e-4)
 
 
@@ -53,9 +55,16 @@ def test_real_exports_that_a_frame_cannot_hold_are_refused(real_data, tmp_path, 
     assert not (tmp_path / "site").exists()
 
 
+def test_the_tower_has_the_frequencies_that_opensees_gives_from_its_text(real_data):
+    site, _ = imported(real_data / "models" / "tower.s2k")
+    assert (len(site.joints), len(site.members), sum(m.at_end.ry == 0 for m in site.members)) == (20, 72, 40)
+    by_opensees = [9.22964, 9.22964, 20.66901, 23.13511, 23.13511, 23.52488, 38.97696]  # masses at the joints
+    assert Structure(Frame(site)).frequencies_hz[:7] == pytest.approx(by_opensees, rel=1e-4)
+
+
 def test_an_import_proposes_sensors_and_overwrites_nothing(tmp_path):
-    source = s2k(tmp_path, base=grid_roof(3))
-    assert "Proposed: 6 accelerometers" in lamella("init", tmp_path, "--from", source).stdout
+    source = s2k(tmp_path, base=grid_roof(2))
+    assert "Proposed: 4 accelerometers" in lamella("init", tmp_path, "--from", source).stdout
     site = read_site(tmp_path)
     assert set(site.regions) == {gateway.name for gateway in site.gateways}
     with pytest.raises(InputError, match="nothing was written"):

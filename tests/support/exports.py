@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from benchmarks.speed.importing import s2k_text
 from shared.frame.assembly import Frame
 from shared.frame.structure import Structure
 from shared.importing import read_description
@@ -25,51 +26,12 @@ COLUMN = {
 }
 
 
-def s2k_text(tables):
-    blocks = (f'TABLE:  "{name}"\n' + "".join(f"   {row}\n" for row in rows) for name, rows in tables.items())
-    return "File model.s2k was saved on m/d/yy at h:mm:ss\n \n" + " \n".join(blocks) + " \nEND TABLE DATA\n"
-
-
 def s2k(folder, tables=None, more=None, base=COLUMN):
     """`tables` take the place of the base's, and `more` add rows to them."""
     merged = base | (tables or {})
     merged |= {name: [*merged.get(name, []), *rows] for name, rows in (more or {}).items()}
     (folder / "model.s2k").write_text(s2k_text(merged), encoding="utf-8")
     return folder / "model.s2k"
-
-
-def grid_roof(bays):
-    """A double-layer grid of 8 × bays² tubes, held along its edges. Half its mass is a dead load."""
-    top = {(i, j): f"T{i}-{j}" for i in range(bays + 1) for j in range(bays + 1)}
-    low = {(i + 0.5, j + 0.5): f"B{i}-{j}" for i in range(bays) for j in range(bays)}
-    steps = ((1, 0), (0, 1))
-    bars = [
-        (n, at[i + a, j + b])
-        for at in (top, low)
-        for (i, j), n in at.items()
-        for a, b in steps
-        if (i + a, j + b) in at
-    ]
-    bars += [(n, top[i + a, j + b]) for (i, j), n in low.items() for a in (-0.5, 0.5) for b in (-0.5, 0.5)]
-    return {
-        "PROGRAM CONTROL": COLUMN["PROGRAM CONTROL"],
-        MATERIALS: ["Material=S UnitWeight=76.98 UnitMass=7.85 E1=210000000 U12=0.3"],
-        SECTIONS: ["SectionName=CHS114 Material=S Area=0.00172 TorsConst=5.14E-06 I33=2.57E-06 I22=2.57E-06"],
-        "JOINT COORDINATES": [
-            f"Joint={name} XorR={3 * i} Y={2.7 * j} Z={z}"
-            for z, at in ((2.2, top), (0, low))
-            for (i, j), name in at.items()
-        ],
-        "CONNECTIVITY - FRAME": [f"Frame={n} JointI={a} JointJ={b}" for n, (a, b) in enumerate(bars, 1)],
-        "FRAME SECTION ASSIGNMENTS": [f"Frame={n + 1} AnalSect=CHS114" for n in range(len(bars))],
-        "JOINT RESTRAINT ASSIGNMENTS": [
-            f"Joint={name} U1=Yes U2=Yes U3=Yes" for at, name in top.items() if {0, bays} & set(at)
-        ],
-        "MASS SOURCE": [
-            "MassSource=M Elements=Yes Masses=Yes Loads=Yes IsDefault=Yes LoadPat=G Multiplier=1"
-        ],
-        "JOINT LOADS - FORCE": [f"Joint={name} LoadPat=G CoordSys=GLOBAL F3=-3" for name in top.values()],
-    }
 
 
 def imported(path):

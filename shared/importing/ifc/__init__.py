@@ -9,7 +9,7 @@ from shared.errors import InputError
 from shared.importing.description import Description
 from shared.importing.ifc.loads import read_loads
 from shared.importing.ifc.members import read_bar, read_surface
-from shared.importing.ifc.sections import Sections
+from shared.importing.ifc.sections import IfcSections
 from shared.importing.ifc.topology import Topology, condition_axes, item_axes, names_of, shape_of
 from shared.importing.ifc.units import Entity, Units
 
@@ -39,7 +39,7 @@ def _read(file: Entity) -> Description:
     model = Description("IFC", _LENGTH_UNITS.get(round(units("LENGTHUNIT"), 6), "m"))
     model.counts = len(points), len(curves)
     _mend_units(file, units, model)
-    topology, sections = Topology(units, model), Sections(units, model.omissions)
+    topology, sections = Topology(units, model), IfcSections(units, model.omissions)
     names = names_of(points) | names_of(curves) | names_of(surfaces)
     for item in points:
         joint = topology.add_joint(names[item.id()], topology.point_m(item, shape_of(item)))

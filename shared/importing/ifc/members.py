@@ -9,7 +9,7 @@ from ifcopenshell.util.element import get_material
 from shared.arrays import Floats
 from shared.frame.axes import member_axes
 from shared.importing.description import RIGID, SAME_PLACE_M, Bar, Surface, Ties, roll_deg, turn_ties
-from shared.importing.ifc.sections import Sections
+from shared.importing.ifc.sections import IfcSections
 from shared.importing.ifc.topology import Topology, condition_axes, ends_of, is_straight, item_axes, shape_of
 from shared.importing.ifc.units import Entity
 
@@ -23,7 +23,7 @@ class Meeting(NamedTuple):
     eccentric: bool = False
 
 
-def read_bar(item: Entity, name: str, topology: Topology, sections: Sections) -> None:
+def read_bar(item: Entity, name: str, topology: Topology, sections: IfcSections) -> None:
     model, edge = topology.model, shape_of(item)
     if not is_straight(edge):
         model.omissions.refuse("curved members", name, "divide them into straight ones")
@@ -75,7 +75,7 @@ def _meetings(item: Entity, name: str, start_m: Floats, axes: Floats, topology: 
     return sorted(met)
 
 
-def read_surface(item: Entity, name: str, topology: Topology, sections: Sections) -> None:
+def read_surface(item: Entity, name: str, topology: Topology, sections: IfcSections) -> None:
     model = topology.model
     outer, *openings = sorted(shape_of(item).Bounds, key=lambda bound: not bound.is_a("IfcFaceOuterBound"))
     corners = [

@@ -44,7 +44,7 @@ _MATERIAL = {
 }
 
 
-class Sections:
+class IfcSections:
     def __init__(self, units: Units, omissions: Omissions) -> None:
         self._units, self._omissions = units, omissions
         self.material, self._profile = cache(self._read_material), cache(self._read_profile)

@@ -6,11 +6,11 @@ import numpy as np
 
 from shared.arrays import Floats
 from shared.errors import InputError
-from shared.importing.description import RIGID, SAME_PLACE_M, Description
+from shared.importing.description import RIGID, SAME_PLACE_M, Description, Named
 from shared.importing.meeting import join_crossings
 from shared.importing.saf.loads import read_loads
 from shared.importing.saf.members import coordinates, read_bars, read_surfaces, read_ties
-from shared.importing.saf.sections import Sections
+from shared.importing.saf.sections import SafSections
 from shared.importing.saf.workbook import Workbook
 
 # Turns that bring each vertical axis to z.
@@ -44,17 +44,17 @@ def read(path: Path) -> Description:
     world = _world(book, model)
     for row in book.rows("StructuralPointConnection"):
         model.joints.add(row["Name"], world @ coordinates(row))
-    sections = Sections(book, model.omissions)
-    read_bars(book, model, sections, world)
-    model.counts = len(model.joints), len(model.bars)
+    sections = SafSections(book, model.omissions)
+    joints, pieces = len(model.joints), read_bars(book, model, sections, world)
+    model.counts = joints, len(pieces)
     read_surfaces(book, model, sections)
-    _read_connections(book, model, world)
+    _read_connections(book, model, world, pieces)
     for sheets, report in ((_REFUSED, model.omissions.refuse), (_NOTED, model.omissions.note)):
         for sheet, (kind, words) in sheets.items():
             for row in book.rows(sheet):
                 report(kind, row["Name"], words)
     model.omissions.stop_if_refused()  # loads may lie on what was refused
-    read_loads(book, model, world)
+    read_loads(book, model, world, pieces)
     return model
 
 
@@ -67,7 +67,7 @@ def _world(book: Workbook, model: Description) -> Floats:
     return np.array(_WORLDS[vertical], float)
 
 
-def _read_connections(book: Workbook, model: Description, world: Floats) -> None:
+def _read_connections(book: Workbook, model: Description, world: Floats, pieces: Named[list[str]]) -> None:
     omissions = model.omissions
     for row in book.rows("StructuralPointSupport"):
         if row.text("Node") and row.word("Coordinate system") != "local":
@@ -82,7 +82,9 @@ def _read_connections(book: Workbook, model: Description, world: Floats) -> None
             omissions.refuse("rigid links with hinges", row["Name"], "replace them with stiff members")
     for row in book.rows("RelConnectsRigidCross"):
         join_crossings(
-            model, [model.bars.known(name.strip()) for name in row["1D Members"].split(";")], SAME_PLACE_M
+            model,
+            [bar for name in row["1D Members"].split(";") for bar in pieces[name.strip()]],
+            SAME_PLACE_M,
         )
         if row.word("Type") != "fixed":
             omissions.note("hinged crossings", row["Name"], "taken as rigid")

@@ -7,15 +7,16 @@ import numpy as np
 
 from shared.arrays import Floats
 from shared.frame.axes import member_axes
-from shared.importing.description import RIGID, Bar, Description, Surface, Ties, roll_deg
+from shared.importing.description import RIGID, Bar, Description, Named, Surface, Ties, roll_deg, unused
 from shared.importing.omissions import Omissions
-from shared.importing.saf.sections import Sections
-from shared.importing.saf.workbook import Record, Workbook
+from shared.importing.saf.curves import runs_of
+from shared.importing.saf.sections import SafSections
+from shared.importing.saf.workbook import SafRow, Workbook
 
 _FREEDOMS = ("ux", "uy", "uz", "fix", "fiy", "fiz")
 
 
-def read_ties(row: Record, omissions: Omissions) -> Ties:
+def read_ties(row: SafRow, omissions: Omissions) -> Ties:
     """Of a support, a hinge or a link."""
     ties = []
     for freedom in _FREEDOMS:
@@ -32,11 +33,12 @@ def read_ties(row: Record, omissions: Omissions) -> Ties:
     return tuple(ties)
 
 
-def coordinates(row: Record) -> Floats:
+def coordinates(row: SafRow) -> Floats:
     return np.array([row.number(f"Coordinate {axis}", "m") for axis in "XYZ"])
 
 
-def read_bars(book: Workbook, model: Description, sections: Sections, world: Floats) -> None:
+def read_bars(book: Workbook, model: Description, sections: SafSections, world: Floats) -> Named[list[str]]:
+    """Gives the names of each member's straight pieces."""
     members = book.by_name("StructuralCurveMember", "member")
     hinges: dict[str, list[Ties]] = defaultdict(lambda: [RIGID, RIGID])
     for row in book.rows("RelConnectsStructuralMember"):
@@ -45,27 +47,29 @@ def read_bars(book: Workbook, model: Description, sections: Sections, world: Flo
             raise row.error(f'Position is "{row["Position"]}": write Begin, End or Both')
         for end in ends:
             hinges[members.known(row["Member"])][end] = read_ties(row, model.omissions)
+    pieces: Named[list[str]] = Named("member")
     for name, row in members.items():
-        nodes = row.items("Nodes") or [row["Begin node"], row["End node"]]
-        if not _is_straight(model, nodes):
-            model.omissions.refuse("curved and kinked members", name, "divide them into straight ones")
-        inner = {model.joints.known(node): None for node in (*nodes, *row.items("Internal nodes"))}
-        path = [nodes[0], *(node for node in inner if node not in (nodes[0], nodes[-1])), nodes[-1]]
+        runs, (stretches, material) = runs_of(row, model), sections.of(row)
         behaviour, (first, last) = row.word("Behaviour in analysis"), hinges[name]
         if behaviour in ("tensiononly", "compressiononly"):
             model.omissions.note("cables and one-way members", name, "taken as taut, and to act both ways")
-        bar = Bar(path, *sections.of(row), ends=(first, last), axial=behaviour.endswith("only"))
-        model.add_bar(name, bar)
-        axes = _axes(row, model.joints[path[0]], model.span_m(bar), world)
-        bar.up, bar.offsets_m = axes[2], _offsets_m(row, bar, model.omissions) @ axes[1:]
+        if len(runs) > 1 and row.text("Arbitrary definition"):
+            model.omissions.refuse(
+                "curved members of varying section", name, "divide them into straight ones"
+            )
+        pieces[name] = (
+            [name] if len(runs) == 1 else [unused(f"{name}/{n + 1}", members) for n in range(len(runs))]
+        )
+        for piece, run in zip(pieces[name], runs, strict=True):
+            ties = (first if run is runs[0] else RIGID, last if run is runs[-1] else RIGID)
+            bar = Bar(run, stretches, material, ends=ties, axial=behaviour.endswith("only"))
+            model.add_bar(piece, bar)
+            axes = _axes(row, model.joints[run[0]], model.span_m(bar), world)
+            bar.up, bar.offsets_m = axes[2], _offsets_m(row, bar, model.omissions) @ axes[1:]
+    return pieces
 
 
-def _is_straight(model: Description, nodes: list[str]) -> bool:
-    steps_m = np.diff([model.joints[node] for node in nodes], axis=0)
-    return bool(np.linalg.norm(steps_m, axis=1).sum() <= (1 + 1e-6) * np.linalg.norm(steps_m.sum(axis=0)))
-
-
-def _axes(row: Record, start_m: Floats, span_m: Floats, world: Floats) -> Floats:
+def _axes(row: SafRow, start_m: Floats, span_m: Floats, world: Floats) -> Floats:
     """Its y or its z leans towards a vector or a point, and both are then turned about x."""
     system = row.word("LCS")
     if system not in ("ybyvector", "zbyvector", "ybypoint", "zbypoint"):
@@ -79,7 +83,7 @@ def _axes(row: Record, start_m: Floats, span_m: Floats, world: Floats) -> Floats
     return member_axes(span_m, roll_deg(span_m, up) + row.number("LCS Rotation", "deg", 0))
 
 
-def _offsets_m(row: Record, bar: Bar, omissions: Omissions) -> Floats:
+def _offsets_m(row: SafRow, bar: Bar, omissions: Omissions) -> Floats:
     """The y and z of the centroid at each end. The nodes lie on the section's system line."""
     line, offsets_m = row.word("System line"), np.zeros((2, 2))
     across, up = (
@@ -97,7 +101,7 @@ def _offsets_m(row: Record, bar: Bar, omissions: Omissions) -> Floats:
     return offsets_m
 
 
-def read_surfaces(book: Workbook, model: Description, sections: Sections) -> None:
+def read_surfaces(book: Workbook, model: Description, sections: SafSections) -> None:
     for row in book.rows("StructuralSurfaceMember"):
         material = sections.material(row["Material"])
         surface = Surface([model.joints.known(node) for node in row.items("Nodes")], material=material)

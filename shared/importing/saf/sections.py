@@ -8,7 +8,7 @@ from shared.importing.description import Stretch
 from shared.importing.naming import catalogued, completed
 from shared.importing.omissions import Omissions
 from shared.importing.profiles import Profile, shaped
-from shared.importing.saf.workbook import Record, Workbook
+from shared.importing.saf.workbook import SafRow, Workbook
 from shared.site_files.materials import Material
 
 # Each parametric shape, and which of its parameters give that shape's sizes.
@@ -37,7 +37,7 @@ _MATERIAL = {
 }
 
 
-class Sections:
+class SafSections:
     def __init__(self, book: Workbook, omissions: Omissions) -> None:
         self._omissions = omissions
         self._materials = book.by_name("StructuralMaterial", "material")
@@ -47,7 +47,7 @@ class Sections:
         self._depth_along_y = book.model.get("lcsofcrosssection", "z").removeprefix("minus").startswith("y")
         self.material, self._profile = cache(self._read_material), cache(self._read_profile)
 
-    def of(self, member: Record) -> tuple[list[Stretch], Material]:
+    def of(self, member: SafRow) -> tuple[list[Stretch], Material]:
         name = member["Cross section"]
         material = self.material(self._sections[name]["Material"])
         if not member.text("Arbitrary definition"):

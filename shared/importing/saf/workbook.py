@@ -37,7 +37,7 @@ def key(text: str) -> str:
     return re.sub(r"[\s_^-]", "", unicodedata.normalize("NFKC", text).casefold()).replace("viour", "vior")
 
 
-class Record:
+class SafRow:
     """One row."""
 
     def __init__(self, book: "Workbook", where: str, cells: dict[str, str], units: dict[str, str]) -> None:
@@ -99,13 +99,13 @@ class Workbook:
         cells = {cell for _, rows in self._sheets.values() for row in rows for cell in row if "," in cell}
         self.decimal = decimal_mark(item.strip() for cell in cells for item in cell.split(";"))
 
-    def rows(self, sheet: str) -> Iterator[Record]:
+    def rows(self, sheet: str) -> Iterator[SafRow]:
         name, rows = self._sheets.get(key(sheet), ("", []))
         columns: list[str] = []
         units: dict[str, str] = {}
         for number, cells in enumerate(rows, 1):
             if columns and any(cells):
-                yield Record(
+                yield SafRow(
                     self, f'the sheet "{name}", row {number}', dict(zip(columns, cells, strict=False)), units
                 )
             elif not columns and "name" in map(key, cells):
@@ -114,8 +114,8 @@ class Workbook:
         if not columns and any(map(any, rows)):
             raise InputError(f'the sheet "{name}" has no column "Name": export the model again')
 
-    def by_name(self, sheet: str, kind: str) -> Named[Record]:
-        found: Named[Record] = Named(kind)
+    def by_name(self, sheet: str, kind: str) -> Named[SafRow]:
+        found: Named[SafRow] = Named(kind)
         for row in self.rows(sheet):
             found.add(row["Name"], row)
         return found

@@ -12,7 +12,7 @@ from shared.importing.sap.frames import read_areas, read_frames
 from shared.importing.sap.joints import Joints
 from shared.importing.sap.links import read_links
 from shared.importing.sap.masses import read_masses
-from shared.importing.sap.properties import Properties
+from shared.importing.sap.properties import SapSections
 from shared.importing.sap.tables import Export
 from shared.site import Plane
 
@@ -48,7 +48,7 @@ _UNDERSTOOD = re.compile(
 def read(path: Path) -> Description:
     export = Export(path)
     model = Description("SAP2000", export.length_unit)
-    joints, properties = Joints(export, model), Properties(export)
+    joints, properties = Joints(export, model), SapSections(export)
     read_frames(export, model, joints, properties)
     read_areas(export, model, joints, properties)
     joints.read_supports()

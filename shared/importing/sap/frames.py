@@ -10,13 +10,13 @@ from shared.frame.axes import member_axes
 from shared.importing.description import RIGID, Bar, Description, Named, Stretch, Surface, Ties, unused
 from shared.importing.profiles import Profile
 from shared.importing.sap.joints import Joints, spring_units
-from shared.importing.sap.properties import Properties
+from shared.importing.sap.properties import SapSections
 from shared.importing.sap.tables import Export, Fields
 
 _RELEASES = ("P", "V3", "V2", "T", "M3", "M2")  # in the order of a member's own freedoms
 
 
-def read_frames(export: Export, model: Description, joints: Joints, properties: Properties) -> None:
+def read_frames(export: Export, model: Description, joints: Joints, properties: SapSections) -> None:
     assigned: Named[Fields] = Named("section of the frame")
     assigned.update(export.by("FRAME SECTION ASSIGNMENTS", "Frame"))
     modifiers, turns, releases, fixities, insertions, zones = (
@@ -83,7 +83,7 @@ def _insertion_m(export: Export, row: Fields, bar: Bar, axes: Floats) -> Floats:
     return offsets_m
 
 
-def _read_cables(export: Export, model: Description, joints: Joints, properties: Properties) -> None:
+def _read_cables(export: Export, model: Description, joints: Joints, properties: SapSections) -> None:
     sections: Named[Fields] = Named("cable section")
     sections.update(export.by("CABLE SECTION DEFINITIONS", "CableSect"))
     assigned: Named[Fields] = Named("section of the cable")
@@ -101,7 +101,7 @@ def _read_cables(export: Export, model: Description, joints: Joints, properties:
         model.omissions.note("cables", name, "made straight, taut members", model.own_kg(bar))
 
 
-def read_areas(export: Export, model: Description, joints: Joints, properties: Properties) -> None:
+def read_areas(export: Export, model: Description, joints: Joints, properties: SapSections) -> None:
     sections: Named[Fields] = Named("area section")
     sections.update(export.by("AREA SECTION PROPERTIES", "Section"))
     assigned = export.by("AREA SECTION ASSIGNMENTS", "Area")

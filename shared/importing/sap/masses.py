@@ -9,7 +9,7 @@ from shared.arrays import Floats
 from shared.frame.axes import member_axes
 from shared.importing.description import Description, trapezoid
 from shared.importing.sap.joints import Joints
-from shared.importing.sap.properties import Properties
+from shared.importing.sap.properties import SapSections
 from shared.importing.sap.tables import Export, Fields
 from shared.units import G_M_S2
 
@@ -22,7 +22,7 @@ class Weight(NamedTuple):
     centre: float = 0.5  # along a frame
 
 
-def read_masses(export: Export, model: Description, joints: Joints, properties: Properties) -> None:
+def read_masses(export: Export, model: Description, joints: Joints, properties: SapSections) -> None:
     own, added, factors = _source(export)
     if not own:
         for bar in model.bars.values():
@@ -83,7 +83,7 @@ def _source(export: Export) -> tuple[bool, bool, dict[str, float]]:
     return own, added, factors
 
 
-def _add_masses(export: Export, model: Description, joints: Joints, properties: Properties) -> None:
+def _add_masses(export: Export, model: Description, joints: Joints, properties: SapSections) -> None:
     for table in export.names("JOINT ADDED MASS"):
         for row in export.rows(table):
             if "Vol1" in row:

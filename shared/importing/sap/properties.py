@@ -29,7 +29,7 @@ class Makeup:
     weight: float
 
 
-class Properties:
+class SapSections:
     def __init__(self, export: Export) -> None:
         self._export = export
         self._materials: Named[Fields] = Named("material")

@@ -1,6 +1,5 @@
 """The tables of a SAP2000 text export, and its units."""
 
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from shared.errors import InputError
 from shared.tables.cells import decode
 from shared.units import G_M_S2
 
+LARGEST = 1e40  # above any stiffness that is meant as rigid, and far from overflowing
 _LENGTHS_M = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 _POUND_N = 0.45359237 * G_M_S2
 _FORCES_N = {"n": 1.0, "kn": 1e3, "kgf": G_M_S2, "tonf": 1e3 * G_M_S2, "lb": _POUND_N, "kip": 1e3 * _POUND_N}
@@ -45,7 +45,7 @@ class Fields:
             return default
         try:
             # SAP2000 writes the decimal mark of its computer, and never groups digits.
-            if math.isfinite(value := float(self[key].replace(",", "."))):
+            if abs(value := float(self[key].replace(",", "."))) < LARGEST:
                 return value
         except ValueError:
             pass

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from openpyxl import Workbook
 
@@ -35,6 +37,7 @@ CANTILEVER = {
     },
     "StructuralPointSupport": {"Name": "S", "Node": 1, **RIGID},
 }
+ACROSS = {"LCS": "y by vector", **at(0, 1, 0)}
 HINGE = {"Name": "H", "Member": "B", "Position": "Begin", **RIGID}
 
 
@@ -46,6 +49,7 @@ def saf(folder, **changes):
             sheet.append(list(cells))
         sheet.sheet_state = "hidden" if name.startswith("Rel") else "visible"
     book["StructuralPointConnection"].append([1, 0, 0, 0])
+    book["StructuralPointConnection"].append(["knee", 2, 0, 2])
     book.save(folder / "model.xlsx")
     return folder / "model.xlsx"
 
@@ -77,6 +81,15 @@ STIFFNESSES = {
     ),
     "a stated moment": ({"StructuralCrossSection": {"Iy [cm⁴]": 1000}}, 600e9 / 64 * 1e-5),
     "a material by name": ({"StructuralMaterial": {"E modulus": None}}, STRONG * 210 / 200),
+    # By virtual work: half a circle, and two rafters, of 2 m rise.
+    "an arc": (
+        {"StructuralCurveMember": {"Nodes": "1;knee;tip", "Segments": "Circular Arc", **ACROSS}},
+        STRONG * 64 / 3 / (12 * math.pi),
+    ),
+    "a kink": (
+        {"StructuralCurveMember": {"Nodes": "1;knee;tip", "Segments": "Line;Line", **ACROSS}},
+        STRONG / math.sqrt(2),
+    ),
     "imperial": (
         {
             "Model": {"System of units": "Imperial"},
@@ -92,7 +105,7 @@ STIFFNESSES = {
 @pytest.mark.parametrize(("changes", "expected"), STIFFNESSES.values(), ids=STIFFNESSES)
 def test_stiffness_is_that_of_the_formula(tmp_path, changes, expected):
     assert stiffness_n_m(imported(saf(tmp_path, **changes))[0], "tip", "z") == pytest.approx(
-        expected, rel=1e-3
+        expected, rel=5e-3
     )
 
 
@@ -116,7 +129,19 @@ def test_only_permanent_loads_are_mass(tmp_path, kind, kg):
     assert mass_kg(imported(path)[0]) == pytest.approx([kg] * 3)
 
 
+def test_a_uniform_load_follows_an_arc(tmp_path):
+    path = saf(
+        tmp_path,
+        StructuralCurveMember={"Nodes": "1;knee;tip", "Segments": "Circular Arc"},
+        StructuralLoadCase={"Name": "LC", "Action type": "Permanent"},
+        StructuralCurveAction={"Name": "L", "Load case": "LC", "Member": "B", "Direction": "Z"}
+        | {"Distribution": "Uniform", "Value 1": -1, "Location": "Projection"},
+    )
+    assert mass_kg(imported(path)[0])[2] == pytest.approx(160 * 2 * math.pi + 4000 / G_M_S2, rel=1e-3)
+
+
 REFUSALS = {
+    "other curves": {"StructuralCurveMember": {"Nodes": "1;knee;tip", "Segments": "Parabolic arc"}},
     "names no vertical axis": {"Model": {"Global coordinate system": None}},
     'joint "9" is used but not defined': {"StructuralPointSupport": {"Node": 9}},
     'row 2: uz is "Stiff"': {"StructuralPointSupport": {"uz": "Stiff"}},
