@@ -23,6 +23,7 @@ def panels_of(model: Description, framed: Collection[str]) -> list[Panel]:
         hung = all(corner in framed for corner in corners)
         bends = _bending_share(model, surfaces.values(), *beams) > MOST_BENDING
         floor = level and all(_stretch_n_m(surface) >= RIGID_FLOOR_N_M for surface in surfaces.values())
+        floor &= all(corner in framed for corner in corners if corner in model.supports)
         for name, surface in surfaces.items():
             if not (surface.thickness_m or surface.bending_thickness_m):
                 omissions.note("load panels", name, "their mass is put at their corners", surface.kg)
@@ -42,7 +43,7 @@ def panels_of(model: Description, framed: Collection[str]) -> list[Panel]:
                 omissions.note("meshed slabs (shells)", name, treatment, surface.kg)
             else:
                 omissions.refuse(
-                    "walls and cladding (shells) with corners that no member holds",
+                    "surfaces (shells) with corners that no member holds",
                     name,
                     "export a copy with one unmeshed surface to a bay, or with braces in their place",
                 )

@@ -25,13 +25,7 @@ _PLANES: dict[str, Plane | None] = {
 }
 _TRUSSES: dict[str, Plane | None] = {"UX UY UZ": None, "UX UZ": "xz", "UY UZ": "yz", "UX UY": "xy"}
 
-# For each table: the field that names its objects, what they are, and the remedy.
-_REFUSED = {
-    "CONNECTIVITY - SOLID": ("Solid", "solids", "replace them with members or springs"),
-    "JOINT SPRING ASSIGNMENTS 2 - COUPLED": ("Joint", "coupled springs", "give them as simple springs"),
-    "FRAME SPRING ASSIGNMENTS": ("Frame", "springs along members", "give them as springs at joints"),
-    "AREA SPRING ASSIGNMENTS": ("Area", "springs under surfaces", "give them as springs at joints"),
-}
+# For each table: the field that names its objects, what they are, and what becomes of them.
 _NOTED = {
     "CONNECTIVITY - TENDON": ("Tendon", "tendons", "left out"),
     "JOINT PANEL ZONE ASSIGNMENTS": ("Joint", "panel zones", "taken as rigid"),
@@ -40,7 +34,7 @@ _NOTED = {
 _ASSIGNMENTS = re.compile("(JOINT|FRAME|AREA|LINK|CABLE) .*ASSIGNMENTS|AREA OVERWRITES")
 # Those that are read, or that change no linear mode.
 _UNDERSTOOD = re.compile(
-    "SECTION|RELEASE|RESTRAINT|CONSTRAINT|SPRING ASSIGNMENTS 1|ADDED MASS|LOCAL AXES|INSERTION POINT|"
+    "SECTION|RELEASE ASSIGNMENTS [12]|RESTRAINT|CONSTRAINT|SPRING ASSIGNMENTS 1|ADDED MASS|LOCAL AXES|INSERTION POINT|"
     "OFFSET ALONG|AUTO MESH|MERGE NUMBER|PROPERTY ASSIGNMENTS|OUTPUT|PATTERN|HINGE|SKEW|TEMPERATURE"
 )
 
@@ -48,7 +42,7 @@ _UNDERSTOOD = re.compile(
 def read(path: Path) -> Description:
     export = Export(path)
     model = Description("SAP2000", export.length_unit)
-    joints, properties = Joints(export, model), SapSections(export)
+    joints, properties = Joints(export, model), SapSections(export, model.omissions)
     read_frames(export, model, joints, properties)
     read_areas(export, model, joints, properties)
     joints.read_supports()
@@ -74,15 +68,19 @@ def _read_freedoms(export: Export, model: Description) -> None:
 
 
 def _report_the_rest(export: Export, model: Description) -> None:
+    for name in export.by("CONNECTIVITY - SOLID", "Solid"):
+        model.omissions.refuse("solids", name, "replace them with members or springs")
     for table in export.names():
-        if table in _REFUSED:
-            key, kind, remedy = _REFUSED[table]
-            for name in export.by(table, key):
-                model.omissions.refuse(kind, name, remedy)
-        elif table in _NOTED:
+        if table in _NOTED:
             key, kind, treatment = _NOTED[table]
             for name in export.by(table, key):
                 model.omissions.note(kind, name, treatment)
         elif _ASSIGNMENTS.match(table) and not _UNDERSTOOD.search(table):
             for name in export.by(table, table.split()[0]):
-                model.omissions.note(f'rows of the table "{table.capitalize()}"', name)
+                kind = f'rows of the table "{table.capitalize()}"'
+                if re.search("SPRING|FOUNDATION|RELEASE", table):
+                    model.omissions.refuse(
+                        kind, name, "replace them with simple springs at joints or end releases"
+                    )
+                else:
+                    model.omissions.note(kind, name)

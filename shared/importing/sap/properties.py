@@ -8,7 +8,8 @@ import numpy as np
 from shared.arrays import Floats
 from shared.errors import InputError
 from shared.importing.description import Named, Stretch
-from shared.importing.profiles import Profile
+from shared.importing.omissions import Omissions
+from shared.importing.profiles import Profile, shaped
 from shared.importing.sap.tables import Export, Fields
 from shared.site_files.materials import Material
 from shared.units import G_M_S2
@@ -16,6 +17,15 @@ from shared.units import G_M_S2
 # A section's and a frame's modifiers have different names. Both apply.
 SECTION_MODIFIERS = ("AMod", "I3Mod", "I2Mod", "JMod", "A3Mod", "A2Mod", "MMod", "WMod")
 FRAME_MODIFIERS = ("AMod", "I33Mod", "I22Mod", "JMod", "AS3Mod", "AS2Mod", "MassMod", "WeightMod")
+_SHAPES = {
+    "rectangular": ("rectangle", "t3 t2"),
+    "circle": ("rod", "t3"),
+    "pipe": ("pipe", "t3 tw"),
+    "i/wide flange": ("i", "t3 t2 tf tw"),
+    "channel": ("channel", "t3 t2 tf tw"),
+    "tee": ("t", "t3 t2 tf tw"),
+    "angle": ("l", "t3 t2 tf tw"),
+}
 _POWERS = {"linear": 1.0, "parabolic": 2.0, "cubic": 3.0}
 
 
@@ -30,8 +40,8 @@ class Makeup:
 
 
 class SapSections:
-    def __init__(self, export: Export) -> None:
-        self._export = export
+    def __init__(self, export: Export, omissions: Omissions) -> None:
+        self._export, self._omissions = export, omissions
         self._materials: Named[Fields] = Named("material")
         self._materials.update(export.by("MATERIAL PROPERTIES 02 - BASIC MECHANICAL PROPERTIES", "Material"))
         self._sections: Named[Fields] = Named("section")
@@ -66,18 +76,22 @@ class SapSections:
             stretches = [Stretch(1, profile, profile)]
         own = assigned.word("MatProp", "default") not in ("default", "none")
         area, *_, mass, weight = factors * [section.number(key, 1) for key in SECTION_MODIFIERS]
-        if area <= 0 or section.number("Area") <= 0:
+        if area <= 0:
             raise InputError(f'the frame "{assigned["Frame"]}" has no area: give it one, or remove it')
         material = self.material(assigned["MatProp"] if own else section["Material"])
         return Makeup(stretches, material, mass / area, weight / area)
 
     def _profile(self, name: str, factors: Floats) -> Profile:
         row, m = self._sections[name], self._export.m
-        if "Area" not in row:
+        values = np.array(row.numbers("Area I33 I22 TorsConst AS3 AS2")) * m ** np.array([2, 4, 4, 4, 2, 2])
+        if "Area" not in row and row.word("Shape") in _SHAPES:  # a file written for SAP2000, and not by it
+            shape, keys = _SHAPES[row.word("Shape")]
+            found = shaped(name, shape, [m * row.number(key) for key in keys.split()], self._omissions)
+            values[:4] = found.area_m2, found.iy_m4, found.iz_m4, found.j_m4
+        if values[0] <= 0:
             raise InputError(
                 f'the section "{name}" has no Area: open the file in SAP2000 and export it again'
             )
-        values = np.array(row.numbers("Area I33 I22 TorsConst AS3 AS2")) * m ** np.array([2, 4, 4, 4, 2, 2])
         values *= (factors * [row.number(key, 1) for key in SECTION_MODIFIERS])[:6]
 
         def reach_m(inertia: str, modulus: str, size: str) -> float:

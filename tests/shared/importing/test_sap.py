@@ -65,6 +65,7 @@ STIFFNESSES = {
         "x",
         0.35 * STRONG,
     ),
+    "sizes alone": ({SECTIONS: ["SectionName=R Material=S Shape=Rectangular t3=0.2 t2=0.12"]}, "x", STRONG),
     "a shear area": (
         {SECTIONS: [COLUMN[SECTIONS][0] + " AS2=0.0001"]},
         "x",
@@ -378,8 +379,10 @@ def test_a_cable_is_a_taut_member_and_is_listed(tmp_path):
 REFUSALS = {
     "carry load by bending": table_top(0.3),
     "corners that no member holds": table_top(0.002, meshed=True),
+    "no member holds": table_top(0.08, meshed=True)
+    | {RESTRAINTS: [f"Joint={j} {FIXED}" for j in ("F0", "M")]},
     "solids": {"CONNECTIVITY - SOLID": ["Solid=1"]},
-    "springs along members": {"FRAME SPRING ASSIGNMENTS": ["Frame=C"]},
+    "Frame spring assignments": {"FRAME SPRING ASSIGNMENTS": ["Frame=C"]},
     "curved frames": {FRAMES: ["Frame=C JointI=1 JointJ=2 IsCurved=Yes"]},
     "skew supports": {TURNS: ["Joint=2 AngleA=30"], RESTRAINTS: [f"Joint=1 {FIXED}", "Joint=2 U1=Yes"]},
     "advanced local axes": {"FRAME LOCAL AXES ASSIGNMENTS 1 - TYPICAL": ["Frame=C Angle=0 AdvanceAxes=Yes"]},
