@@ -10,6 +10,7 @@ PageSection = tuple[str, Sequence[str], go.Figure | None]  # a heading, paragrap
 
 # Left to itself, Plotly shows a button that uploads the chart, and with it the user's structure.
 _CONFIG = {"displaylogo": False, "showSendToCloud": False, "modeBarButtonsToRemove": ["sendChartToCloud"]}
+_HEIGHT = "min(560px, 75vw)"  # a scene is scaled to its height, so a tall one is cropped on a phone
 _STYLE = (
     "body{font:16px/1.4 system-ui,sans-serif;max-width:64em;margin:1em auto;padding:0 1em;"
     "overflow-wrap:anywhere}select{font:inherit;max-width:100%}"
@@ -23,7 +24,7 @@ def page(title: str, sections: Iterable[PageSection]) -> str:
         if figure is not None:
             body.append(
                 figure.to_html(
-                    full_html=False, include_plotlyjs=first, default_height="560px", config=_CONFIG
+                    full_html=False, include_plotlyjs=first, default_height=_HEIGHT, config=_CONFIG
                 )
             )
             first = False
