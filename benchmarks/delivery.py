@@ -88,7 +88,7 @@ def ordeal(
     for number in range(rounds):
         for name, feed in feeds.items():
             (feed / f"{number:04}.npy").hardlink_to(recordings[name])
-        system.wait_for_seq(number * file_windows, 180, gateways)
+        system.wait_for_files(number + 1, 180, gateways)
         faults = [rng.choice(kind) for kind in rng.sample(kinds, AT_ONCE)]
         for step in (0, 1):
             for fault in rng.sample(faults, AT_ONCE):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-from sqlalchemy import Executable, create_engine, func, select
+from sqlalchemy import Executable, create_engine, func, select, true
 
 from benchmarks.proxy import Proxy
 from deploy.broker import BrokerProcess, EmbeddedBroker, Mosquitto, find_mosquitto
@@ -94,9 +94,11 @@ class DeliveryRig:
         query = select(func.count() >= count).select_from(decisions)
         wait_for(lambda: self._ask(query), timeout_s, self.hub, *watching)
 
-    def wait_for_seq(self, seq: int, timeout_s: float, watching: Sequence[Child] = ()) -> None:
-        """Until some gateway has got this far, whatever has been lost on the way."""
-        wait_for(lambda: self._ask(select(func.max(decisions.c.seq) >= seq)), timeout_s, self.hub, *watching)
+    def wait_for_files(self, count: int, timeout_s: float, watching: Sequence[Child] = ()) -> None:
+        """Until some gateway has begun so many files, each an epoch, whatever has been lost on the way."""
+        begun = func.count(decisions.c.epoch.distinct()) >= count
+        query = select(true()).select_from(decisions).group_by(decisions.c.gateway).having(begun)
+        wait_for(lambda: self._ask(query), timeout_s, self.hub, *watching)
 
     def _ask(self, query: Executable) -> object:
         with self._engine.connect() as connection:
