@@ -67,13 +67,15 @@ def marks(assessment: Assessment) -> list[Mark]:
 def solid(site: Site, assessment: Assessment, by_region: bool = False) -> dict[str, Any]:
     from fusion_center.web import drawing  # Plotly's classes are slow to load
 
-    graded = assessment.grades(site.member_names)
+    graded = assessment.grades([*site.member_names, *(each.member for each in assessment.findings)])
     colours = None if by_region else {member: COLOURS[grade] for member, grade in graded.items()}
     legend = None if by_region else {COLOURS[grade]: grade for grade in (*WORST_FIRST, "intact", "unknown")}
     figure: dict[str, Any] = drawing.figure(site, colours, legend, graded).to_plotly_json()
     for trace in [] if by_region else figure["data"]:
         name = trace.get("name", "")
-        if name in COLOURS:
+        if name in COLOURS and trace["mode"] == "markers":  # a connection or a bearing
+            trace["marker"]["size"] = 10
+        elif name in COLOURS:
             # Plotly's dashes in three dimensions can be longer than a member, and hide it.
             trace["line"]["width"] = {"unknown": 1.5, "intact": 5}.get(name, 16)
         elif name.startswith("gateway"):
@@ -81,9 +83,6 @@ def solid(site: Site, assessment: Assessment, by_region: bool = False) -> dict[s
             trace |= {"name": "accelerometers", "legendgroup": "sensors", "showlegend": first}
             trace["marker"]["size"] = 4
     placed = _placed(site, marks(assessment))
-    figure["data"] += [
-        _part(mark, at) for mark, at in placed if at.kind != "member" and mark.look != "changed"
-    ]
     figure["layout"]["legend"] |= {"y": 0, "yanchor": "top"}
     scene = figure["layout"]["scene"]
     for axis in "xyz":
@@ -172,20 +171,6 @@ def _short(name: str) -> str:
 
 def _placed(site: Site, wanted: list[Mark]) -> list[tuple[Mark, Place]]:
     return [(mark, place) for mark in wanted if (place := place_of(site, mark.name))]
-
-
-def _part(mark: Mark, place: Place) -> dict[str, Any]:
-    """A damaged connection, bearing or panel, which opens on a click as a member does."""
-    return dict(zip("xyz", place.outline_m.T.tolist(), strict=True)) | {
-        "type": "scatter3d",
-        "mode": "lines+markers",
-        "line": {"color": COLOURS[mark.look], "width": 16},
-        "marker": {"color": COLOURS[mark.look], "size": 10 if place.kind == "bearing" else 5},
-        "customdata": [mark.name] * len(place.outline_m),
-        "text": escape(f"{place.kind} {mark.name}: {mark.look}", quote=False),
-        "hoverinfo": "text",
-        "showlegend": False,
-    }
 
 
 def _eye(site: Site, usual: dict[str, float], facing: Floats | None) -> dict[str, float]:

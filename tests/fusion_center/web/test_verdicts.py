@@ -66,7 +66,8 @@ def test_a_connection_or_a_bearing_has_a_page_and_is_drawn(client, store, assess
         assert "fuzzy severe, matter-element severe, neural network minor" in text
         assert f"{kind} {name}" in text
         assert '<path class="severe"' in client.get(path).text
-    assert name in client.get("/structures/dome/drawing").json()["data"][-1]["customdata"]
+    traces = client.get("/structures/dome/drawing").json()["data"]
+    assert [trace["name"] for trace in traces if name in trace.get("customdata", ())] == ["severe"]
     assess(CHECKED)  # which speaks of members alone
     assert verdict_tone(client, MEMBER + name) == "unknown"
 
