@@ -31,6 +31,19 @@ class TrueHour:
     over_noise_db: Floats  # the mode's own spectral peak on its strongest channel, over the sensor's noise
     fan_hz: float | None
 
+    @property
+    def over_rest_db(self) -> Floats:
+        """The same over the noise and the other modes together, where the channels best tell them apart."""
+        scaled = self.shapes.T / np.abs(self.shapes).max(axis=1) * 10 ** (self.over_noise_db / 20)
+        ratios = []
+        for at, hz in enumerate(self.hz):
+            r = hz / self.hz
+            others = scaled * 2 * self.damping * r**2 / np.hypot(1 - r**2, 2 * self.damping * r)
+            others[:, at] = 0
+            rest = np.eye(len(scaled)) + others @ others.T
+            ratios.append(scaled[:, at] @ np.linalg.solve(rest, scaled[:, at]))
+        return np.minimum(10 * np.log10(ratios), self.over_noise_db)
+
 
 def simulated_hour(site: Site, seed: int, conditions: str = "all") -> TrueHour:
     """An hour of a day after commissioning. Two hours in three are in the fan's working day."""
@@ -77,7 +90,7 @@ def _window_truth(
 def score(hour: TrueHour, modes: list[Mode], tones_hz: list[float]) -> Counter[str]:
     """Counts that add up over hours. Each identified mode answers for one true mode at most."""
     clear = hour.over_noise_db >= LEAST_DB
-    below = clear & (hour.hz < UNFILTERED * hour.rate_hz)
+    below = (hour.over_rest_db >= LEAST_DB) & (hour.hz < UNFILTERED * hour.rate_hz)
     counts = Counter(clear=int(clear.sum()), identified=len(modes), fans=int(bool(hour.fan_hz)))
     counts["clear, unfiltered"] = int(below.sum())
     counts["fans listed"] = int(any(abs(hz / (hour.fan_hz or np.inf) - 1) < 0.025 for hz in tones_hz))

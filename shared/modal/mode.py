@@ -7,11 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from shared.arrays import Flags, Floats
-from shared.modal.shapes import mac, unit
+from shared.modal.shapes import SAME_SHAPE, mac, unit
 from shared.modal.subspace import Pole
 
 MOST_DOUBT = 0.5  # a pole's standard deviation, over half the width of its peak
-SAME_SHAPE = 0.9  # MAC
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def _overlap(one: Pole, other: Pole) -> bool:
 
 
 def _unsplit(poles: Sequence[Pole]) -> list[Pole]:
-    """A mode that drifts during the recording leaves two poles of one shape inside one peak."""
+    """Two poles of one shape inside one peak are one mode whose peak is not quite the ideal one."""
     kept: list[Pole] = []
     for pole in sorted(poles, key=lambda pole: pole.place_std_hz):
         for at, other in enumerate(kept):

@@ -4,6 +4,7 @@ import numpy as np
 
 from shared.arrays import Complexes, Floats
 
+SAME_SHAPE = 0.9  # MAC
 REPEATED = 0.01  # modes within this share of one another mix so freely that only their span is sure
 
 

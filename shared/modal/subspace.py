@@ -13,6 +13,7 @@ from itertools import chain
 import numpy as np
 
 from shared.arrays import Complexes, Flags, Floats, Integers
+from shared.modal.drift import reunited
 from shared.modal.octave import FIRST_LAGS, Octave
 from shared.modal.shapes import upright
 
@@ -93,36 +94,38 @@ class Subspace:
         self._inputs = left @ self._hankel[:-channels, :channels]
 
     def poles(self, order: int, rate_hz: float, low_hz: float, high_hz: float) -> list[Pole]:
-        roots, vectors = np.linalg.eig(self._h1[0, :order, :order])  # the total's H0 is the identity
-        roots, inverse = roots.astype(complex), np.linalg.inv(vectors.astype(complex))
-        hz, damping = _modal(roots, rate_hz)
-        at = np.flatnonzero((roots.imag > 0) & (low_hz < hz) & (hz < high_hz) & (abs(damping) < MOST_DAMPING))
-        right, left = vectors[:, at].astype(complex), inverse[at]
-
-        weights = _times(self._h0[1:, :order, :order], right)
-        misfits = _times(self._h1[1:, :order, :order], right) - roots[at] * weights
-        # What is left without each batch. One batch may hold all of an impact, and leave too little to ask.
-        rest = np.maximum(1 - np.einsum("pn,bnp->bp", left, weights).real, 0.3)
-        hz_without, damping_without = _modal(
-            roots[at] - np.einsum("pn,bnp->bp", left, misfits) / rest, rate_hz
-        )
-
+        h0, h1 = self._h0[1:, :order, :order], self._h1[1:, :order, :order]  # the total's H0 is the identity
         total, outputs = self._outputs[0, :, :order], self._outputs[1:, :, :order]
-        every_shape = total @ vectors
-        apart = roots[at] - roots[:, None]
-        apart[apart == 0] = np.inf
+        every_root, vectors = (part.astype(complex) for part in np.linalg.eig(self._h1[0, :order, :order]))
+        inverse, every_shape = np.linalg.inv(vectors), total @ vectors
+        hz, damping = _modal(every_root, rate_hz)
+        at = (every_root.imag > 0) & (low_hz < hz) & (hz < high_hz) & (abs(damping) < MOST_DAMPING)
+        if not at.any():
+            return []
+        weights, inputs = _times(h0, vectors[:, at]), inverse[at] @ self._inputs[:order]
+        lefts, rights = reunited(hz[at], every_shape[:, at].T, inputs, _diagonals(inverse[at], weights).T)
+        left, right, weights = lefts @ inverse[at], vectors[:, at] @ rights.T, weights @ rights.T
+        roots = (lefts * rights) @ every_root[at]
+
+        misfits = _times(h1, right) - roots * weights
+        # What is left without each batch. One batch may hold all of an impact, and leave too little to ask.
+        rest = np.maximum(1 - _diagonals(left, weights).real, 0.3)
+        hz, damping = _modal(roots, rate_hz)
+        hz_without, damping_without = _modal(roots - _diagonals(left, misfits) / rest, rate_hz)
+
         # A shape errs by what lies outside the subspace, and by what it takes up of the other poles' shapes.
-        outside = _times(outputs, right) - total @ weights
-        errors = (outside + every_shape @ (inverse @ misfits / apart)) / rest[:, None]
-        turns = upright(every_shape[:, at].T)
-        shapes, errors = every_shape[:, at] * turns, errors * turns
+        apart = roots - every_root[:, None]
+        apart[at] = np.where(rights.T != 0, np.inf, apart[at])
+        errors = _times(outputs, right) - total @ weights + every_shape @ (inverse @ misfits / apart)
+        turns = upright((total @ right).T)
+        shapes, errors = total @ right * turns, errors * turns / rest[:, None]
         errors -= shapes * (shapes.conj() * errors).sum(axis=1, keepdims=True)
 
         scale = np.sqrt(self._values[:order])
         sizes = np.linalg.norm(left / scale, axis=1) * np.linalg.norm(right.T / scale, axis=1)
-        powers = 2 * np.abs((left @ self._inputs[:order] * shapes.T).sum(axis=1) / turns / roots[at])
+        powers = 2 * np.abs((lefts @ inputs * shapes.T).sum(axis=1) / turns / roots)
         columns = (
-            *(hz[at], _jackknife(hz_without), damping[at], _jackknife(damping_without)),
+            *(hz, _jackknife(hz_without), damping, _jackknife(damping_without)),
             *(shapes.T, _jackknife(errors.real).T, np.sqrt(powers), 1 / (sizes * self._noise)),
         )
         return [Pole(order, *values) for values in zip(*columns, strict=True)]
@@ -157,6 +160,12 @@ def _times(real: Floats, other: Complexes) -> Complexes:
     """At the cost of a real product."""
     product: Complexes = (real @ np.ascontiguousarray(other).view(float)).view(complex)
     return product
+
+
+def _diagonals(left: Complexes, batches: Complexes) -> Complexes:
+    """Of `left` times each batch, as (batches, poles)."""
+    diagonals: Complexes = np.einsum("pn,bnp->bp", left, batches)
+    return diagonals
 
 
 def _jackknife(without_each: Floats) -> Floats:
