@@ -16,7 +16,7 @@ OVERLAP = RAMP + LAGS
 STRETCH = HOP + OVERLAP
 TAPS = 33  # flat up to PASSBAND of the halved rate, and 80 dB down on all that would fold into that
 PASSBAND = 0.34
-HANKEL_SIZE = 640  # rows of the Hankel matrix: several times the states of the most crowded octave
+HANKEL_SIZE = 512  # rows of the Hankel matrix: several times the states of the most crowded octave
 FEWEST_BLOCK_ROWS = 4
 # Filters bend the first few lags. Hankel matrices that begin at different ones show how much that matters.
 FIRST_LAGS = (1, 3)

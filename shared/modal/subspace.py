@@ -103,11 +103,13 @@ class Subspace:
         if not at.any():
             return []
         weights, inputs = _times(h0, vectors[:, at]), inverse[at] @ self._inputs[:order]
-        lefts, rights = reunited(hz[at], every_shape[:, at].T, inputs, _diagonals(inverse[at], weights).T)
+        stepped, shares = _times(h1, vectors[:, at]), _diagonals(inverse[at], weights)
+        stds = np.linalg.norm(_diagonals(inverse[at], stepped) - every_root[at] * shares, axis=0)
+        lefts, rights = reunited(every_root[at], stds, every_shape[:, at].T, inputs, shares.T)
         left, right, weights = lefts @ inverse[at], vectors[:, at] @ rights.T, weights @ rights.T
         roots = (lefts * rights) @ every_root[at]
 
-        misfits = _times(h1, right) - roots * weights
+        misfits = stepped @ rights.T - roots * weights
         # What is left without each batch. One batch may hold all of an impact, and leave too little to ask.
         rest = np.maximum(1 - _diagonals(left, weights).real, 0.3)
         hz, damping = _modal(roots, rate_hz)
