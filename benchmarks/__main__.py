@@ -1,4 +1,4 @@
-"""python -m benchmarks [accuracy|delivery|packet_loss|speed] [--only PART] [--json]"""
+"""python -m benchmarks [accuracy|delivery|modes|packet_loss|speed] [--only PART] [--json]"""
 
 import os
 from dataclasses import asdict
@@ -15,6 +15,7 @@ from lamella.cli.output import JsonFlag, note, print_json, print_table
 class Suite(StrEnum):
     accuracy = "accuracy"
     delivery = "delivery"
+    modes = "modes"
     packet_loss = "packet_loss"
     speed = "speed"
     telling = "telling"

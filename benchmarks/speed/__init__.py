@@ -8,6 +8,7 @@ PARTS = (
     "grading",
     "simulator",
     "modes",
+    "subspace",
     "reading",
     "pages",
     "commands",

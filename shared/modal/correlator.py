@@ -6,16 +6,26 @@ from shared.arrays import Floats
 from shared.modal.octave import VALUES_AT_ONCE, Octave
 
 MOST_CHANNELS = 128
+HANKEL_SIZE = 512  # rows of the Hankel matrix: several times the states of the most crowded octave
+SLOWEST_HZ = 0.5  # no octave is sampled more slowly. That one is at its best for periods of 3 to 20 s
 LONGEST_HOLE = 8192  # samples. After a longer gap the stream starts afresh
 
 
 class Correlator:
     """Takes the samples of channels on one clock, piece by piece. `identify` turns it into modes."""
 
-    def __init__(self, channels: int, most_excerpts: int = 64, most_octaves: int = 20) -> None:
+    def __init__(
+        self, channels: int, most_excerpts: int = 64, most_octaves: int = 24, hankel_size: int = HANKEL_SIZE
+    ) -> None:
         self.channels = channels
         self.octaves: list[Octave] = []
         self._most_excerpts, self._most_octaves = most_excerpts, most_octaves
+        self._hankel_size = hankel_size
+
+    @classmethod
+    def at(cls, rate_hz: float, channels: int) -> "Correlator":
+        """With as many octaves as can hold a structure's mode."""
+        return cls(channels, most_octaves=max(1 + int(np.log2(rate_hz / SLOWEST_HZ)), 3))
 
     def add(self, samples: Floats) -> None:
         """The next (samples, channels). NaN marks what is missing."""
@@ -39,5 +49,7 @@ class Correlator:
             if not rows.size and (not last or level == len(self.octaves)):
                 return
             if level == len(self.octaves):
-                self.octaves.append(Octave(self.channels, self._most_excerpts, spiky=level == 0))
+                self.octaves.append(
+                    Octave(self.channels, self._hankel_size, self._most_excerpts, spiky=level == 0)
+                )
             rows = self.octaves[level].add(rows, last)

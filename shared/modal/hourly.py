@@ -9,9 +9,10 @@ from shared.modal.correlator import Correlator
 from shared.modal.identification import identify
 from shared.modal.mode import Mode
 
-# A gateway's rate is chosen to suit its structure, so it needs few octaves. Both numbers bound its memory.
+# A gateway's rate is chosen to suit its structure, so it needs few octaves. These numbers bound its memory.
 OCTAVES = 4
 EXCERPTS = 16
+HANKEL_SIZE = 180
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,6 @@ class HourlyModes:
         return [hour] if found.bands else []
 
     def _begin(self) -> None:
-        self._correlator = Correlator(self._channels, EXCERPTS, OCTAVES)
+        self._correlator = Correlator(self._channels, EXCERPTS, OCTAVES, HANKEL_SIZE)
         self._start_s = self._end_s = self._recorded_s = 0.0
         self._temperatures_c: list[float] = []

@@ -9,7 +9,17 @@ from shared.arrays import Flags, Floats
 from shared.modal.clusters import LEAST_STRENGTH, stable_poles
 from shared.modal.correlator import Correlator
 from shared.modal.mode import Mode, modes_of, well_known
-from shared.modal.octave import EXCERPT_HOPS, FEWEST_BLOCK_ROWS, HOP, OVERLAP, PASSBAND, RAMP, STRETCH, Octave
+from shared.modal.octave import (
+    ALIASING,
+    EXCERPT_HOPS,
+    FEWEST_BLOCK_ROWS,
+    HOP,
+    OVERLAP,
+    PASSBAND,
+    RAMP,
+    STRETCH,
+    Octave,
+)
 from shared.modal.subspace import SAMPLES_A_ROW, Pole, block_rows, poles_by_order
 from shared.modal.tones import Tone, ToneTest, distinct
 from shared.progress import Progress, quiet
@@ -18,6 +28,7 @@ from shared.progress import Progress, quiet
 HIGHEST = 0.465  # any nearer to half the rate, a pole cannot be told from its mirror image
 HANDOVER = (0.14, PASSBAND / 2)  # where an octave and the next both see well
 LOWEST = 0.01
+BLENDING = 0.4  # half-widths by which a wholly complex shape puts its pole in doubt, as simulations show
 LEAST_LIVE = 0.1  # a channel that has under this share of the best one's readings is left out
 
 
@@ -53,22 +64,24 @@ def identify(correlator: Correlator, rate_hz: float, progress: Progress = quiet)
     live = _live(correlator)
     octaves = list(takewhile(lambda octave: _usable(octave, live), correlator.octaves))
     bands, poles, tones = [], [], []
-    high_hz = HIGHEST * rate_hz
+    high_hz, loudest = HIGHEST * rate_hz, 0.0
     for level, octave in enumerate(octaves):
         own_hz, last = rate_hz / 2**level, octave is octaves[-1]
         low_hz = own_hz * (LOWEST if last else HANDOVER[0])
         by_order = poles_by_order(octave, live, own_hz, 0.95 * low_hz, 1.05 * high_hz)
-        found, heard = _sorted_out(list(by_order.values()), ToneTest(octave.excerpts[:, live], own_hz))
+        unfolded = [[pole for pole in each if pole.rms > ALIASING * loudest] for each in by_order.values()]
+        found, heard = _sorted_out(unfolded, ToneTest(octave.excerpts[:, live], own_hz))
         if not last:
             taken_hz = [each.frequency_hz for each in found] + [each.frequency_hz for each in heard]
             low_hz = _widest_gap(taken_hz, low_hz, HANDOVER[1] * own_hz)
-        poles += [_with_filter(pole, own_hz) for pole in found if low_hz <= pole.frequency_hz < high_hz]
+        poles += [_with_bias(pole, own_hz) for pole in found if low_hz <= pole.frequency_hz < high_hz]
         tones += [tone for tone in heard if low_hz <= tone.frequency_hz < high_hz]
         shown = [pole for each in by_order.values() for pole in each if low_hz <= pole.frequency_hz < high_hz]
         spectrum = _singular_values(octave, live, own_hz, low_hz, high_hz)
         rows = block_rows(octave, int(live.sum()))
         bands.append(Band(own_hz, low_hz, high_hz, rows, list(by_order), shown, *spectrum))
         high_hz = low_hz
+        loudest = max([loudest, *(pole.rms for pole in shown if pole.strength > LEAST_STRENGTH)])
         progress("Identifying", (level + 1) / len(octaves))
     harmonics = [next(filter(None, (tone.harmonic(pole) for tone in tones)), None) for pole in poles]
     poles = [pole for pole, harmonic in zip(poles, harmonics, strict=True) if not harmonic]
@@ -95,18 +108,28 @@ def _sorted_out(by_order: list[list[Pole]], test: ToneTest) -> tuple[list[Pole],
     modes = [pole for pole, tone in judged if not tone and well_known(pole)]
     # The poles that make up a wandering tone shift from order to order, so it may have no stable one.
     shifting = [pole for poles in by_order[-1:] for pole in poles if pole.strength > LEAST_STRENGTH]
-    tones = [tone for _, tone in judged] + [test.tone_of(pole) for pole in shifting]
-    return modes, [tone for tone in tones if tone]
+    tones = list(filter(None, [*(tone for _, tone in judged), *map(test.tone_of, shifting)]))
+    for at, pole in enumerate(modes):
+        apart = all(abs(tone.frequency_hz - pole.frequency_hz) > pole.place_hz.imag for tone in tones)
+        if apart and (hidden := test.hidden_in(pole)):
+            tones.append(hidden[0])
+            modes[at] = hidden[1]
+    return modes, tones
 
 
-def _with_filter(pole: Pole, rate_hz: float) -> Pole:
-    """A filter of unknown shape closes between the pole and half the rate, and its slope tilts the peak."""
+def _with_bias(pole: Pole, rate_hz: float) -> Pole:
+    """Count the errors that are the same in every batch.
+
+    A filter of unknown shape closes between the pole and half the rate, and its slope tilts the peak. And a
+    shape that is not real has taken up some of a neighbour too weak to be found.
+    """
     half_width_hz = pole.place_hz.imag
-    tilt_hz = half_width_hz**2 / (rate_hz - 2 * pole.frequency_hz)
+    tilt = half_width_hz / (rate_hz - 2 * pole.frequency_hz)
+    bias_hz = half_width_hz * np.hypot(tilt, BLENDING * pole.complexity)
     return replace(
         pole,
-        frequency_std_hz=float(np.hypot(pole.frequency_std_hz, tilt_hz)),
-        damping_std=float(np.hypot(pole.damping_std, tilt_hz / pole.frequency_hz)),
+        frequency_std_hz=float(np.hypot(pole.frequency_std_hz, bias_hz)),
+        damping_std=float(np.hypot(pole.damping_std, bias_hz / pole.frequency_hz)),
     )
 
 

@@ -48,7 +48,7 @@ def modes_of(poles: Sequence[Pole], live: Flags) -> list[Mode]:
                 shape=tuple(full.tolist()),
                 shape_std=tuple(full_std.tolist()),
                 rms=float(pole.rms * abs(largest)),
-                complexity=float(2 * np.sum(pole.shape.imag**2)),
+                complexity=pole.complexity,
             )
         )
     return modes

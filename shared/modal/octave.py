@@ -14,13 +14,13 @@ RAMP = 64  # over which one stretch fades into the next. A sharp edge would smea
 LAGS = 64
 OVERLAP = RAMP + LAGS
 STRETCH = HOP + OVERLAP
-TAPS = 33  # flat up to PASSBAND of the halved rate, and 80 dB down on all that would fold into that
+TAPS = 33  # flat up to PASSBAND of the halved rate, and shut to all that would fold into that
 PASSBAND = 0.34
-HANKEL_SIZE = 512  # rows of the Hankel matrix: several times the states of the most crowded octave
 FEWEST_BLOCK_ROWS = 4
 # Filters bend the first few lags. Hankel matrices that begin at different ones show how much that matters.
 FIRST_LAGS = (1, 3)
 MOST_BATCHES = 32  # their scatter gives the uncertainty. When they run out, neighbours are merged
+ALIASING = 2e-4  # what the filter lets fold over is at most this share of its size
 EXCERPT_HOPS = 4
 VALUES_AT_ONCE = 2**17  # bounds the temporaries
 
@@ -28,8 +28,8 @@ VALUES_AT_ONCE = 2**17  # bounds the temporaries
 class Octave:
     """Covariances in batches, a coarse spectrum, and excerpts spread evenly over the stream."""
 
-    def __init__(self, channels: int, most_excerpts: int, spiky: bool) -> None:
-        self.block_rows = min(max(HANKEL_SIZE // channels, FEWEST_BLOCK_ROWS), (LAGS - max(FIRST_LAGS)) // 2)
+    def __init__(self, channels: int, hankel_size: int, most_excerpts: int, spiky: bool) -> None:
+        self.block_rows = min(max(hankel_size // channels, FEWEST_BLOCK_ROWS), (LAGS - max(FIRST_LAGS)) // 2)
         self.samples = 0
         # As (lags, later channel, earlier channel): sums of products, and how many products each one has.
         self.sums, self.pairs = np.zeros((2, 2 * self.block_rows + max(FIRST_LAGS), channels, channels))
@@ -55,12 +55,10 @@ class Octave:
         """
         rows = np.hstack([self._waiting, rows])
         count, most = max(rows.shape[1] - OVERLAP, 0) // HOP, max(VALUES_AT_ONCE // (len(rows) * STRETCH), 1)
-        halved, done = [rows[:, :0]], 0
-        while done < count:
-            step = min(count - done, most, self._batch_stretches - self._stretches % self._batch_stretches)
-            span = rows[:, done * HOP : (done + step) * HOP + OVERLAP]
+        halved = [rows[:, :0]]
+        for done in range(0, count, most):
+            span = rows[:, done * HOP : min(done + most, count) * HOP + OVERLAP]
             halved.append(self._take(sliding_window_view(span, STRETCH, axis=1)[:, ::HOP].copy(), HOP // 2))
-            done += step
         rest = rows[:, count * HOP :].copy()
         if last and rest.shape[1] >= OVERLAP:
             halved.append(self._take(rest[:, None], (rest.shape[1] - TAPS) // 2 + 1))
@@ -87,27 +85,32 @@ class Octave:
 
     def _correlate(self, stretches: Floats, missing: Flags) -> None:
         lags, (_, count, length) = len(self.pairs), stretches.shape
-        if self._stretches % self._batch_stretches == 0:
-            if len(self.batches) == MOST_BATCHES:
-                self.batches = [a + b for a, b in zip(self.batches[::2], self.batches[1::2], strict=True)]
-                self._batch_stretches *= 2
-            self.batches.append(np.zeros(self.pairs.shape, np.float32))
         blows = np.union1d(self._blows, onsets(stretches, HOP))
         self._blows = blows[blows > count * HOP - OVERLAP] - count * HOP
         places = np.arange(length - LAGS) + 0.5
         clear = clear_of(blows, HOP * np.arange(count)[:, None] + places, RAMP)
         weights = _fade(np.minimum(places, places[::-1]) / RAMP) * _fade(clear)
         later, earlier = _transformed(stretches, weights)
-        sums = _by_lag(_cross(later, earlier), lags)
-        self.sums += sums
-        self.batches[-1] += sums
+        self._add_products(later, earlier)
         self.spectrum += _cross(earlier, earlier) + distortion(earlier[:, clear.min(axis=1) < 1])
         if missing.any():
             self.pairs += _by_lag(_cross(*_transformed(1.0 - missing, weights)), lags)
         else:
             self.pairs += weights.sum()
-        self._stretches += count
         self.samples += int(np.count_nonzero(~missing[..., :-OVERLAP].all(axis=0)))
+
+    def _add_products(self, later: Complexes, earlier: Complexes) -> None:
+        while later.size:
+            if self._stretches % self._batch_stretches == 0:
+                if len(self.batches) == MOST_BATCHES:
+                    self.batches = [a + b for a, b in zip(self.batches[::2], self.batches[1::2], strict=True)]
+                    self._batch_stretches *= 2
+                self.batches.append(np.zeros(self.sums.shape, np.float32))
+            count = min(self._batch_stretches - self._stretches % self._batch_stretches, later.shape[1])
+            sums = _by_lag(_cross(later[:, :count], earlier[:, :count]), len(self.sums))
+            self.sums += sums
+            self.batches[-1] += sums
+            later, earlier, self._stretches = later[:, count:], earlier[:, count:], self._stretches + count
 
     def _keep_excerpts(self, stretches: Floats) -> None:
         for hop in stretches[..., :HOP].transpose(1, 0, 2):
@@ -133,8 +136,8 @@ def _transformed(stretches: Floats, weights: Floats) -> tuple[Complexes, Complex
 
 
 def _by_lag(cross: Complexes, lags: int) -> Floats:
-    waves = _waves(lags)
-    return np.tensordot(waves.real, cross.real, 1) - np.tensordot(waves.imag, cross.imag, 1)
+    flat = cross.reshape(len(cross), -1)
+    return (_waves(lags) @ np.vstack([flat.real, flat.imag])).reshape(lags, *cross.shape[1:])
 
 
 def _cross(later: Complexes, earlier: Complexes) -> Complexes:
@@ -143,11 +146,12 @@ def _cross(later: Complexes, earlier: Complexes) -> Complexes:
 
 
 @cache
-def _waves(lags: int) -> Complexes:
-    """The first rows of the inverse real Fourier transform."""
+def _waves(lags: int) -> Floats:
+    """The first rows of the inverse real Fourier transform, for real parts and then imaginary ones."""
     bins = np.arange(STRETCH // 2 + 1)
     counted = np.where(bins % (STRETCH // 2), 2, 1) / STRETCH
-    return np.asarray(counted * np.exp(2j * np.pi * np.outer(np.arange(lags), bins) / STRETCH), complex)
+    angles = 2 * np.pi * np.outer(np.arange(lags), bins) / STRETCH
+    return np.hstack([counted * np.cos(angles), -counted * np.sin(angles)])
 
 
 @cache

@@ -41,6 +41,10 @@ class Pole:
         return self.frequency_hz * complex(1, self.damping)
 
     @property
+    def complexity(self) -> float:
+        return float(2 * np.sum(self.shape.imag**2))
+
+    @property
     def place_std_hz(self) -> float:
         return float(np.hypot(self.frequency_std_hz, self.frequency_hz * self.damping_std))
 
@@ -57,7 +61,8 @@ def poles_by_order(
     step = 2 * max(1, round(clear / 40))
     orders = [n for n in range(clear + 2, clear + 2 + ORDERS * step, step) if n <= 0.8 * len(whiteners[0])]
     found: dict[int, list[Pole]] = {}
-    for turn, (first, subspace) in enumerate(zip(FIRST_LAGS, subspaces, strict=True)):
+    for turn, first in enumerate(FIRST_LAGS):
+        subspace = subspaces.pop(0)  # so that its batches are freed before the next one's are made
         if own := orders[turn :: len(FIRST_LAGS)]:
             subspace.narrow(
                 own[-1], ((batch[:, live][:, :, live] / counts)[first:] for batch in octave.batches)
@@ -171,5 +176,7 @@ def _diagonals(left: Complexes, batches: Complexes) -> Complexes:
 
 
 def _jackknife(without_each: Floats) -> Floats:
-    spread: Floats = without_each.std(axis=0) * np.sqrt(len(without_each) - 1)
+    """Widened by Student's factor, to first order, since it comes from few batches."""
+    freedom = max(len(without_each) - 1, 1)
+    spread: Floats = without_each.std(axis=0) * np.sqrt(freedom) * (1 + 1.3 / freedom)
     return spread

@@ -5,7 +5,7 @@ Random shaking changes a mode's amplitude as fast as its phase, and a free decay
 A machine keeps its amplitude, whatever its phase does.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ FADED = 0.3  # the coherence at whose lag amplitude and phase are compared
 WANDERING = 0.7  # a tone's amplitude changes less than this share of what a mode's would
 STEADY = 0.65  # of a tone's energy comes within 15% of one amplitude. Of a mode's or a decay's, 0.3 does
 SPREADS = 3.0  # how far from a tone's centre its poles lie
+LEAST_HIDDEN = 0.15  # of a peak's power: a steady tone under this hardly changes the damping
 HARMONICS = 6
 HARMONIC_DAMPING = 0.005
 
@@ -63,6 +64,31 @@ class ToneTest:
         undamped = abs(pole.damping) < 3 * pole.damping_std + NARROWEST / 10 < 2 * NARROWEST
         return Tone(float(pole.frequency_hz), float(pole.frequency_std_hz)) if undamped else None
 
+    def hidden_in(self, pole: Pole) -> tuple[Tone, Pole] | None:
+        """A steady tone that shares a mode's pole, and the pole without it.
+
+        Such a tone is what stays coherent long after the mode has died away. The pole's damping is the mode's
+        and the tone's, which is none, averaged by their power.
+        """
+        centre, lag = round(pole.frequency_hz / self._bin_hz), POINTS // 2
+        envelopes = self._envelopes(centre, pole.shape)
+        fading = 2 * np.pi * pole.place_hz.imag / (POINTS * self._bin_hz)  # for each point
+        later, earlier = envelopes[:, lag:], envelopes[:, :-lag]
+        share = abs(np.vdot(earlier, later)) / (
+            np.sum(np.abs(later) ** 2 + np.abs(earlier) ** 2) / 2 + 1e-300
+        )
+        by_chance = 4 / np.sqrt(min(fading, 0.25) * _carrying(later))
+        if fading * lag < 3 or not max(LEAST_HIDDEN, by_chance) < share < 0.9:
+            return None
+        spectrum = (np.abs(np.fft.fft(envelopes, 8 * POINTS)) ** 2).sum(axis=0)
+        hz = float(self._bin_hz * (centre + np.fft.fftfreq(8 * POINTS, 1 / POINTS)[spectrum.argmax()]))
+        if abs(hz - pole.frequency_hz) > pole.place_hz.imag:
+            return None
+        inside = 2 / np.pi * np.arctan(0.7 * BAND / pole.damping * (1 - share))  # of the mode's own power
+        damping = float(pole.damping * (1 + inside * share / (1 - share)))
+        damping_std = float(np.hypot(pole.damping_std, (damping - pole.damping) / 3))
+        return Tone(hz, 0.0), replace(pole, damping=damping, damping_std=damping_std)
+
     def _envelopes(self, centre: int, shape: Complexes) -> Complexes:
         """Each excerpt's motion in this shape near this bin, with as little as can be of other shapes."""
         half = min(max(round(BAND * centre), 6), POINTS // 4)
@@ -79,8 +105,7 @@ class ToneTest:
 
 def _machine(envelopes: Complexes) -> tuple[float, float] | None:
     """If these are a machine's, its mean frequency and its spread, in cycles for each point."""
-    powers = np.abs(envelopes) ** 2
-    points = powers.sum() ** 2 / (np.sum(powers**2) + 1e-300)  # that carry the energy
+    powers, points = np.abs(envelopes) ** 2, _carrying(envelopes)
     if points < POINTS / 2:
         return None
     for lag in range(1, POINTS // 2):
@@ -97,6 +122,12 @@ def _machine(envelopes: Complexes) -> tuple[float, float] | None:
     turn = np.angle(np.vdot(envelopes[:, :-1], envelopes[:, 1:]))
     spread = np.sqrt(2 * abs(np.log(agreement / coherence))) / lag
     return float(turn / (2 * np.pi)), float(spread / (2 * np.pi))
+
+
+def _carrying(envelopes: Complexes) -> float:
+    """How many points carry the energy. After an impact, few do."""
+    powers = np.abs(envelopes) ** 2
+    return float((powers.sum() ** 2 + 1e-300) / (np.sum(powers**2) + 1e-300))
 
 
 def _steadiness(envelopes: Complexes) -> float:

@@ -78,7 +78,8 @@ def correlate(
             f"{files[0].path} has {len(names)} channels, and the limit is {MOST_CHANNELS}: "
             "choose some with --channels"
         )
-    correlator, count, seconds, end_s = Correlator(len(names)), 0, 0.0, -np.inf
+    correlator = Correlator.at(files[0].rate_hz, len(names))
+    count, seconds, end_s = 0, 0.0, -np.inf
     for done, file in enumerate(files):
         recording, places = opened(file.path), [names.index(name) for name in file.columns]
         if done and file.dated_s and (before_s := files[done - 1].dated_s):

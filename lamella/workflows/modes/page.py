@@ -88,7 +88,12 @@ def _diagram(clock: OneClock) -> go.Figure:
         figure.add_scatter(x=x, y=y, mode="lines", line=line, name=name, yaxis="y2")
     low_hz = max(0.5 * min(modes_hz + found.tones_hz, default=0), clock.searched_hz[0])
     return figure.update_layout(
-        xaxis={"title": "Frequency, Hz", "type": "log", "range": np.log10([low_hz, clock.rate_hz / 2])},
+        xaxis={
+            "title": "Frequency, Hz",
+            "type": "log",
+            "range": np.log10([low_hz, clock.rate_hz / 2]),
+            "minorloglabels": "complete",
+        },
         yaxis={"title": "Spectral density, dB"},
         yaxis2={"title": "Order", "overlaying": "y", "side": "right", "range": [0, top], "tickmode": "auto"},
     )

@@ -90,11 +90,15 @@ def _window_truth(
 def score(hour: TrueHour, modes: list[Mode], tones_hz: list[float]) -> Counter[str]:
     """Counts that add up over hours. Each identified mode answers for one true mode at most."""
     clear = hour.over_noise_db >= LEAST_DB
-    below = (hour.over_rest_db >= LEAST_DB) & (hour.hz < UNFILTERED * hour.rate_hz)
-    counts = Counter(clear=int(clear.sum()), identified=len(modes), fans=int(bool(hour.fan_hz)))
-    counts["clear, unfiltered"] = int(below.sum())
-    counts["fans listed"] = int(any(abs(hz / (hour.fan_hz or np.inf) - 1) < 0.025 for hz in tones_hz))
-    counts["false tones"] = sum(abs(hz / (hour.fan_hz or np.inf) - 1) >= 0.025 for hz in tones_hz)
+    distinct = (hour.over_rest_db >= LEAST_DB) & (hour.hz < UNFILTERED * hour.rate_hz)
+    counts = Counter(identified=len(modes), fans=int(bool(hour.fan_hz)))
+    counts.update({"over the noise": int(clear.sum()), "that stand out": int(distinct.sum())})
+
+    def at_fan(hz: float) -> bool:
+        return abs(hz / (hour.fan_hz or np.inf) - 1) < 0.025
+
+    counts["fans listed"] = int(any(map(at_fan, tones_hz)))
+    counts["false tones"] = sum(not at_fan(hz) for hz in tones_hz)
     if not modes:
         return counts
     off, macs, own_macs = compared(hour, modes)
@@ -106,10 +110,13 @@ def score(hour: TrueHour, modes: list[Mode], tones_hz: list[float]) -> Counter[s
     for row, mode in enumerate(modes):
         if (at := matched.get(row)) is None:
             counts["spurious"] += 1
-            counts["tones called modes"] += abs(mode.frequency_hz / (hour.fan_hz or np.inf) - 1) < 0.025
+            # Near the fan, and with a narrower peak than any true mode has.
+            counts["tones called modes"] += (
+                at_fan(mode.frequency_hz) and mode.damping < 0.75 * hour.damping.min()
+            )
             continue
-        counts["found"] += int(good[row, at] and clear[at])
-        counts["found, unfiltered"] += int(good[row, at] and below[at])
+        counts["found over the noise"] += int(good[row, at] and clear[at])
+        counts["found that stand out"] += int(good[row, at] and distinct[at])
         counts["frequency held"] += int(abs(mode.frequency_hz - hour.hz[at]) < 1.96 * mode.frequency_std_hz)
         counts["damping held"] += int(abs(mode.damping - hour.damping[at]) < 1.96 * mode.damping_std)
     return counts

@@ -1,1 +1,0 @@
-"""Modal analysis against the truth, and beside pyOMA2."""
