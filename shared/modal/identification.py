@@ -29,6 +29,7 @@ HIGHEST = 0.465  # any nearer to half the rate, a pole cannot be told from its m
 HANDOVER = (0.14, PASSBAND / 2)  # where an octave and the next both see well
 LOWEST = 0.01
 BLENDING = 0.4  # half-widths by which a wholly complex shape puts its pole in doubt, as simulations show
+WORTH_HALVING = 7 * HOP  # samples. With fewer batches than that, the octave above does better
 LEAST_LIVE = 0.1  # a channel that has under this share of the best one's readings is left out
 
 
@@ -62,7 +63,8 @@ def identify(correlator: Correlator, rate_hz: float, progress: Progress = quiet)
     """Ends the correlator's present run of samples. More may be added afterwards."""
     correlator.interrupt()
     live = _live(correlator)
-    octaves = list(takewhile(lambda octave: _usable(octave, live), correlator.octaves))
+    usable = list(takewhile(lambda octave: _usable(octave, live), correlator.octaves))
+    octaves = usable[:1] + [octave for octave in usable[1:] if octave.samples >= WORTH_HALVING]
     bands, poles, tones = [], [], []
     high_hz, loudest = HIGHEST * rate_hz, 0.0
     for level, octave in enumerate(octaves):

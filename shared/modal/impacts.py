@@ -14,6 +14,7 @@ CONTACT = 32  # samples that a blow is taken to last, at each rate
 # Just after a blow a structure is not quite linear, so what lies this far under its ringing is not trusted.
 DISTORTION = 1e-3
 DRIFT_BINS = 8
+STRUCK = 0.3  # the share of the energy just after blows, above which a recording is one of impacts
 
 
 def onsets(stretches: Floats, hop: int) -> Integers:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from shared.arrays import Complexes, Flags, Floats, Integers
-from shared.modal.impacts import clear_of, distortion, onsets
+from shared.modal.impacts import DRIFT_BINS, STRUCK, clear_of, distortion, onsets
 from shared.modal.mending import mend
 
 HOP = 192  # samples from one stretch to the next
@@ -39,6 +39,7 @@ class Octave:
         self._spiky, self._most_excerpts = spiky, most_excerpts
         self._stretches, self._batch_stretches = 0, 1
         self._blows: Integers = np.zeros(1, int)  # a recording may have been started by one
+        self._after_blows = 0.0
         self._hops: list[Floats] = []
         self._hops_seen, self._excerpt_step = 0, 1
 
@@ -47,6 +48,11 @@ class Octave:
         """As (excerpts, channels, samples)."""
         starts = range(0, len(self._hops) - EXCERPT_HOPS + 1, EXCERPT_HOPS)
         return np.array([np.hstack(self._hops[at : at + EXCERPT_HOPS]) for at in starts])
+
+    @property
+    def struck(self) -> bool:
+        """Whether much of the motion is the ringing just after blows."""
+        return bool(self._after_blows > STRUCK * np.einsum("fcc->", self.spectrum[DRIFT_BINS:]).real)
 
     def add(self, rows: Floats, last: bool) -> Floats:
         """Take (channels, samples), and return those at half the rate that have become known.
@@ -92,7 +98,9 @@ class Octave:
         weights = _fade(np.minimum(places, places[::-1]) / RAMP) * _fade(clear)
         later, earlier = _transformed(stretches, weights)
         self._add_products(later, earlier)
-        self.spectrum += _cross(earlier, earlier) + distortion(earlier[:, clear.min(axis=1) < 1])
+        ringing = earlier[:, clear.min(axis=1) < 1]
+        self._after_blows += float(np.sum(np.abs(ringing[..., DRIFT_BINS:]) ** 2))
+        self.spectrum += _cross(earlier, earlier) + distortion(ringing)
         if missing.any():
             self.pairs += _by_lag(_cross(*_transformed(1.0 - missing, weights)), lags)
         else:
@@ -151,7 +159,8 @@ def _waves(lags: int) -> Floats:
     bins = np.arange(STRETCH // 2 + 1)
     counted = np.where(bins % (STRETCH // 2), 2, 1) / STRETCH
     angles = 2 * np.pi * np.outer(np.arange(lags), bins) / STRETCH
-    return np.hstack([counted * np.cos(angles), -counted * np.sin(angles)])
+    waves: Floats = np.hstack([counted * np.cos(angles), -counted * np.sin(angles)])
+    return waves
 
 
 @cache

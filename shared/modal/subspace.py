@@ -57,7 +57,9 @@ def poles_by_order(
     whiteners, counts = _whiteners(octave, live, rows), octave.pairs[:, live][:, :, live].clip(1)
     total = octave.sums[:, live][:, :, live] / counts
     subspaces = [Subspace(total[first:], *whiteners, rows) for first in FIRST_LAGS]
-    clear = subspaces[0].clear
+    # The median misjudges the noise where channels nearly copy one another. Random shaking gives this much.
+    by_chance = 0 if octave.struck else 2 * np.sqrt(len(whiteners[0]) / octave.samples)
+    clear = subspaces[0].count_over(by_chance)
     step = 2 * max(1, round(clear / 40))
     orders = [n for n in range(clear + 2, clear + 2 + ORDERS * step, step) if n <= 0.8 * len(whiteners[0])]
     found: dict[int, list[Pole]] = {}
@@ -82,7 +84,10 @@ class Subspace:
         self._values = np.sqrt(squares[::-1].clip(1e-14 * squares[-1] + 1e-300))
         self._vectors = vectors[:, ::-1]
         self._noise = NOISE_EDGE * np.median(self._values)
-        self.clear = int(np.count_nonzero(self._values > self._noise))
+
+    def count_over(self, least: float) -> int:
+        """How many singular values stand over this, and over the noise."""
+        return int(np.count_nonzero(self._values > max(least, self._noise)))
 
     def narrow(self, order: int, batches: Iterable[Floats]) -> None:
         """Keep H0, H1 and the first block row of the total, and then of each batch, within the subspace."""
@@ -150,7 +155,7 @@ def block_rows(octave: Octave, channels: int) -> int:
 
 def _whiteners(octave: Octave, live: Flags, rows: int) -> tuple[Floats, Floats]:
     """What makes the later samples, and the earlier ones, uncorrelated: a weak mode then counts in full."""
-    covariances = np.fft.irfft(octave.spectrum[:, live][:, :, live], axis=0)
+    covariances = np.fft.irfft(octave.spectrum[:, live][:, :, live], axis=0) / octave.samples
     scales = np.tile(np.diag(covariances[0]) ** -0.5, rows)
     toeplitz = _blocks(covariances, np.subtract.outer(np.arange(rows), np.arange(rows)))
     # The ridge is for channels that copy one another, and for signals that have no noise.

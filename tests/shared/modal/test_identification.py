@@ -138,3 +138,9 @@ def test_what_is_kept_stops_growing(samples):
 def test_a_gateway_needs_numpy_alone():
     code = "import sys, shared.modal.hourly; sys.exit('scipy' in sys.modules or 'sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_recording_with_little_noise_gives_its_mode(seed):
+    found = identified(shaken(np.random.default_rng(seed), [1.2], [[1, 0.5]], samples=3900, noise=0.003))
+    assert [mode.frequency_hz for mode in found.modes] == pytest.approx([1.2], rel=0.02)
