@@ -84,13 +84,6 @@ class Assessments(Queries):
         query = select(_.time_s, _.assessment).where(_.structure == structure, _.time_s.in_(times))
         return [Moment(*row) for row in self._run(query.order_by(_.time_s))]
 
-    def counts(self, structure: str, since_s: float, until_s: float) -> dict[State, int]:
-        """How many windows were spent in each state. Time with no data is in none."""
-        query = select(*(func.count().filter(_.severity >= rank) for rank in range(len(STATES))))
-        query = query.where(_.structure == structure, _.time_s >= since_s, _.time_s < until_s)
-        at_least = [*self._run(query).one(), 0]
-        return {state: at_least[rank] - at_least[rank + 1] for rank, state in enumerate(STATES)}
-
     def findings(
         self, structure: str, since_s: float = -math.inf, until_s: float = math.inf
     ) -> Iterator[tuple[float, str, Grade, float]]:

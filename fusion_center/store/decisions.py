@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, or_, select, true, union_all, update
+from sqlalchemy import bindparam, func, select, true, union_all, update
 
 from fusion_center.store.schema import Queries, decisions, gateways, pruned
 from fusion_center.store.spans import Spans
@@ -60,19 +60,6 @@ class Trend(NamedTuple):
     time_s: float
     decision: Decision  # the first of its span: frequencies, temperature, gauges
     novelty: float | None  # the highest of its span
-
-
-class WindowCount(NamedTuple):
-    start_s: float
-    width_s: float
-    windows: int
-
-
-class NoData(NamedTuple):
-    """A span of time with no data."""
-
-    since_s: float
-    until_s: float
 
 
 class Decisions(Queries):
@@ -139,43 +126,6 @@ class Decisions(Queries):
         query = select(span.start_s, *parts).order_by(span.start_s)
         rows = self._run(query, {"of_structure": structure, "of_gateway": gateway})
         return [Trend(*row[1:]) for row in rows if row[1] is not None]
-
-    def coverage(
-        self, structure: str, since_s: float, until_s: float, points: int = 100
-    ) -> dict[str, list[WindowCount]]:
-        """How many windows each gateway delivered in each of `points` equal spans."""
-        span = Spans(since_s, until_s, points)
-        windows = select(func.count()).where(*_EVIDENCE, span.hold(_.time_s)).scalar_subquery()
-        query = select(span.start_s, windows).order_by(span.start_s)
-        return {
-            gateway: [
-                WindowCount(start_s, span.width_s, count)
-                for start_s, count in self._run(query, {"of_structure": structure, "of_gateway": gateway})
-            ]
-            for gateway in self._gateways(structure)
-        }
-
-    def gaps(
-        self, structure: str, since_s: float, until_s: float, window_s: float, gateway: str | None = None
-    ) -> list[NoData]:
-        """Where a whole window or more is missing: of one gateway, or else of all at once. Oldest first."""
-        names = [gateway] if gateway else self._gateways(structure)
-        own = _.structure == structure, _.gateway.in_(names), _.evidence == true()
-        within = *own, _.time_s > since_s - window_s, _.time_s < until_s
-        times = select(_.time_s, func.lag(_.time_s).over(order_by=_.time_s).label("before_s"))
-        pairs = times.where(*within).subquery()
-        apart = or_(pairs.c.before_s.is_(None), pairs.c.time_s - pairs.c.before_s > 1.5 * window_s)
-        spans = self._run(select(pairs.c.before_s, pairs.c.time_s).where(apart).order_by(pairs.c.time_s))
-        last_s = self._run(select(func.max(_.time_s)).where(*within)).scalar()
-        found = [
-            NoData(since_s if before_s is None else before_s + window_s, next_s)
-            for before_s, next_s in (*spans, (last_s, until_s))
-        ]
-        # At either end of the period, the part of a window that lies within it is not missing.
-        ends = found[0], found[-1]
-        return [
-            gap for gap in found if last_s is None or gap not in ends or gap.until_s - gap.since_s > window_s
-        ]
 
     def samples(self, structure: str, since_s: float, limit: int = 5000) -> dict[str, list[Decision]]:
         """Each gateway's last `limit` with a sample taken since then by the hub's clock, oldest first."""

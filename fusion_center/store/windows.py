@@ -52,12 +52,6 @@ class WindowRequests(Queries):
         query = _REQUESTS.where(_.structure == structure, _.gateway == gateway, _.time_s < before_s)
         return [Request(*row) for row in self._run(query.order_by(_.time_s.desc()).limit(limit))]
 
-    def of(self, structure: str, limit: int = 100) -> list[Request]:
-        """The last ones asked for, newest first."""
-        query = _REQUESTS.where(_.structure == structure, _.state != "offered")
-        query = query.order_by(_.requested_s.desc()).limit(limit)
-        return [Request(*row) for row in self._run(query)]
-
     def get(self, structure: str, gateway: str, time_s: float) -> RawWindow | None:
         return self._run(select(_.window).where(_at(structure, gateway, time_s))).scalar()
 

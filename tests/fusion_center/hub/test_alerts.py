@@ -62,7 +62,7 @@ def test_acknowledged_damage_closes_only_if_it_is_seen_to_be_gone(
         assert not db.alerts.acknowledge(1, "Repaired.").open
 
 
-def test_a_hub_that_has_stopped_vouches_for_nothing(bench_at, store_at):
+def test_a_hub_that_has_stopped_leaves_the_state_unknown(bench_at, store_at):
     bench = bench_at(store_at)
     bench.windows(1)
     with bench.store.write() as db:

@@ -2,17 +2,16 @@ import sqlite3
 from contextlib import closing
 from dataclasses import astuple
 
-import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import delete, text
+from sqlalchemy import text
 
 from fusion_center.store import SetAside, Store, StoreError
 from fusion_center.store.decisions import runs
-from fusion_center.store.schema import REVISION, decisions, metadata
+from fusion_center.store.schema import REVISION, metadata
 from shared.errors import InputError
 from shared.protocol.decision import Decision
 from shared.protocol.messages import RawWindow
@@ -58,7 +57,7 @@ def test_a_password_is_never_shown(postgres):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_a_state_reads_as_unknown_once_nothing_vouches_for_it(store, clock):
+def test_a_state_reads_as_unknown_once_no_hub_renews_it(store, clock):
     def read(after_s, beating):
         clock.now_s = began_s + after_s
         with store.write() as db:
@@ -120,14 +119,6 @@ def test_a_thinned_history_hides_no_bad_window(store, clock):
         trend = db.decisions.trend("dome", "g1", *period, points=7)
         assert [point.novelty for point in trend] == [0.5] * 3 + [9] + [0.5] * 3
         assert trend[0].decision.time_s == 0
-        coverage = db.decisions.coverage("dome", *period, points=7)
-        assert [sum(span.windows for span in coverage[name]) for name in ("g1", "g2")] == [300, 0]
-        assert db.assessments.counts("dome", *period) == {
-            "intact": 299,
-            "unknown": 0,
-            "changed": 0,
-            "damaged": 1,
-        }
 
 
 def test_damage_stays_open_until_somebody_has_seen_it(store):
@@ -190,7 +181,7 @@ def test_an_acknowledgement_covers_what_its_sender_saw_and_no_note_is_lost(store
         ]
 
 
-def test_a_period_gives_each_members_worst_and_every_span_with_no_data(store, clock):
+def test_a_period_gives_each_members_worst(store):
     said = {
         3: damaged("29", "severe", 0.7),
         5: damaged(loss=0.4),
@@ -200,18 +191,11 @@ def test_a_period_gives_each_members_worst_and_every_span_with_no_data(store, cl
     with store.write() as db:
         add_structure(db)
         times = add_history(db, 20, assessment=lambda n: said.get(n, INTACT))
-        lost = decisions.c.seq.between(10, 12) | (decisions.c.seq == 15) & (decisions.c.gateway == "g2")
-        db.connection.execute(delete(decisions).where(lost))
         assert [astuple(worst) for worst in db.assessments.worst("dome")] == [
             ("29", "severe", times[3], 0.7, times[3], times[3], times[3], 1),
             ("105", "moderate", times[5], 0.45, times[6], times[5], times[7], 3),
         ]
         assert db.assessments.thinned("dome", times[4], times[9], 1)[0].time_s == times[6]
-        period = times[0] - 1000, clock.now_s + 100, WINDOW_S
-        gaps = [(period[0], times[0]), (times[10], times[13])]
-        np.testing.assert_allclose(db.decisions.gaps("dome", *period), gaps, 0, 1e-3)
-        np.testing.assert_allclose(db.decisions.gaps("dome", *period, "g2"), [*gaps, times[15:17]], 0, 1e-3)
-        assert db.decisions.gaps("dome", 0, 10, WINDOW_S) == [(0, 10)]
 
 
 def test_a_saved_window_stays_listed_and_can_be_asked_for(store):
