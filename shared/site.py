@@ -204,6 +204,7 @@ class Grading(Part):
         "svm": 0.4,
         "curvature": 0.15,
     }
+    method: GradingMethod = "median"  # which fusion of the indicators grades a finding
     # Members' own tables, in place of those derived from the frame: five edges for each indicator.
     tables: dict[Name, dict[Indicator, tuple[float, float, float, float, float]]] = {}
 

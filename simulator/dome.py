@@ -29,7 +29,7 @@ def dome(example: Example = "field") -> Site:
     return Site(
         name="dome",
         # With one channel on a clock, only fine bands tell members apart.
-        sampling=Sampling(level=4 if example == "field" else 6),
+        sampling=Sampling(level=5 if example == "field" else 6),
         ambient=Ambient(noise_ug_rthz=25.0 if example == "field" else 0.0),
         joints=joints,
         # The dead load includes the steel.

@@ -1,122 +1,131 @@
 """From one window to one decision. Live sensors, replay, analysis and evaluation all pass through here."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from edge_node.scoring.faults import FaultFinder
 from edge_node.scoring.inference import Svms
-from edge_node.scoring.novelty import Novelty
-from edge_node.scoring.remounting import Remounting
 from shared.arrays import Floats
 from shared.model.baseline import Baseline
 from shared.model.bundle import Bundle
-from shared.model.pattern import band_ratios, log_level
+from shared.model.pattern import Departure, powers, usable, usable_bands
 from shared.protocol.decision import Decision
 from shared.signals.blocks import Window
 from shared.signals.modes import Tracker
 from shared.signals.sample import Sample, Sampler
+from shared.signals.stretch import stretch_of
 
-BEYOND_REACH = 1.5  # this far past the healthy spread of gains, levels and so on, the mounting is checked
-SHIFT_PER_C = 0.001  # the least by which an unfamiliar temperature is expected to move a frequency
-DOUBLING_C = 3.0  # this far outside the commissioned range, the pattern's limit is twice as wide
+LEAK = 0.012  # the share of a misfit beyond the healthy limit that may fall on any one score
+PARTIAL = 1.5  # the scores' variance is this much greater with a channel left out or put right
+FILLING = 3.0  # and greater by this many times the share of samples that were filled in
 HALF_MAX = float(np.finfo(np.float16).max)
 
 
 class Pipeline:
-    def __init__(self, bundle: Bundle, gateway: str) -> None:
-        site = bundle.site
-        self._version = bundle.version
-        self._sampler = Sampler(site, gateway)
-        self._judge = _Judge(bundle, gateway, self._sampler) if bundle.commissioned else None
+    """It keeps nothing from one window to the next."""
 
-    def forget(self) -> None:
-        """Start afresh, as for another recording."""
-        if self._judge:
-            self._judge.forget()
+    def __init__(self, bundle: Bundle, gateway: str) -> None:
+        self._version = bundle.version
+        self._sampler = Sampler(bundle.site, gateway)
+        self._judge = _Judge(bundle, gateway, self._sampler) if bundle.judges else None
 
     def decide(self, window: Window, commissioning: bool = False) -> Decision:
         sampler, judge = self._sampler, self._judge
-        temperature_c = sampler.temperature_c(window)
-        said: dict[str, Any] = {"faults": window.faults, "temperature_c": _finite(temperature_c)}
-        if judge:
-            said |= judge.gauges(sampler.readings(window), temperature_c)
-        if sampler.shaken(window):
-            sample = sampler.of(window)
-            if commissioning or not judge:
+        said: dict[str, Any] = {"temperature_c": _finite(sampler.temperature_c(window))}
+        sample = None
+        if len(sampler.missing(window)) < len(sampler.channels):
+            sample = sampler.of(window, judge.outline if judge else None)
+            if (commissioning or not judge) and not sampler.missing(window):
                 said["sample"] = sample.to_bytes()
-            if judge:
-                said |= judge.vibration(sample, window)
+        said |= judge.judge(window, sample) if judge else {"faults": window.faults}
         return Decision(model=self._version, time_s=window.start_s, **said)
 
 
 class _Judge:
-    """Holds a window against the baseline. Each method gives its fields of the decision."""
+    """Holds a window against the baseline, and gives the fields of its decision."""
 
     def __init__(self, bundle: Bundle, gateway: str, sampler: Sampler) -> None:
         self._sampler = sampler
-        self._baseline = Baseline.load(bundle, gateway)
+        baseline = self._baseline = Baseline.load(bundle, gateway)
         self._svms = Svms(bundle, gateway)
-        self._tracker = Tracker(sampler.summariser, self._baseline.modes)
-        self._remounting = Remounting(bundle.site, gateway, self._baseline)
-        self.forget()
+        self._tracker = Tracker(sampler.summariser, baseline.modes)
+        self._finder = FaultFinder(bundle.site, gateway, baseline)
+        # A labelled state may differ from the healthy one by a common shift alone.
+        self.outline = None if bundle.manifest.kind == "labels" else baseline.norms.outline
 
-    def forget(self) -> None:
-        self._novelty = Novelty(self._baseline)
-
-    def gauges(self, readings: Floats, temperature_c: float) -> dict[str, Any]:
-        if self._uncompensated(temperature_c):
-            return {}
-        climate = self._baseline.climate
-        changes = readings - climate.terms(temperature_c) @ self._baseline.gauges.trend
-        named = zip(self._sampler.gauges, changes.tolist(), strict=True)
-        return {
-            "gauges": {name: change for name, change in named if math.isfinite(change)},
-            "beyond_c": climate.beyond_c(temperature_c),
+    def judge(self, window: Window, sample: Sample | None) -> dict[str, Any]:
+        sampler, trend = self._sampler, self._baseline.trend
+        temperature_c = sampler.temperature_c(window)
+        expected = np.split(trend.at(temperature_c), [len(trend.middles) - len(sampler.gauges)])
+        gauges = zip(sampler.gauges, (sampler.readings(window) - expected[1]).tolist(), strict=True)
+        said: dict[str, Any] = {
+            "faults": window.faults,
+            "gauges": {name: change for name, change in gauges if math.isfinite(change)},
+            "beyond_c": trend.beyond_c(temperature_c),
         }
-
-    def vibration(self, sample: Sample, window: Window) -> dict[str, Any]:
-        pattern, limits = self._baseline.pattern, self._baseline.limits
-        terms = self._baseline.climate.terms(sample.temperature_c)
-        deviation, along = pattern.deviation(sample.covariances, terms)
-        modes = self._tracker.measure(sample.summary, _finite(sample.temperature_c))
-        shifts, (slack, leeway) = modes.shifts, self._allowances(sample.temperature_c)
-        band_db = 10 / math.log(10) * band_ratios(sample.covariances, pattern.reference).mean(axis=1)
-        said = {"band_db": _halves(band_db), "frequencies_hz": tuple(map(_finite, modes.frequencies_hz))}
-
-        level = float(log_level(sample.covariances, pattern.reference))
-        loudness, shifted = limits.loudness(deviation, level), self._novelty.of_frequencies(shifts, slack)
-        # The baseline says nothing of an impact, nor of a gale or a calm that moves no frequency.
-        unusual = not limits.low_level < level < limits.high_level and shifted <= 1
-        if self._novelty.of_pattern(loudness, shifts) > 1 and (unusual or sample.burst > limits.burst):
+        if not sample:
             return said
-        if loudness > 1 or (np.abs(along) > BEYOND_REACH * pattern.reach).any():
-            faults, deviation = self._remounting.check(sample.covariances, terms, deviation)
-            if faults:
-                return said | {"faults": (*window.faults, *faults)}
-            loudness = limits.loudness(deviation, level)
-        novelty = max(shifted, self._novelty.of_pattern(loudness, shifts) / leeway)
-        if leeway == 1:
-            novelty = max(novelty, self._novelty.lasting(deviation, loudness, shifts, slack))
-        return said | {
-            "novelty": novelty,
-            "resolution": _finite(self._novelty.resolution(shifts, slack)),
-            "energy": float(np.mean(deviation**2)),
-            "scores": _halves(self._svms.scores(deviation)),
+        covariances, missing = usable(sample.covariances), sampler.missing(window)
+        departure = self._baseline.pattern.departure(covariances, missing)
+        scores, unexplained = self._scores(departure)
+        # What some damage would explain is never put down to a sensor.
+        damage = departure.misfit - unexplained > max(unexplained - 1, 0) + 0.05
+        if repair := None if damage else self._finder.repair(covariances, departure, missing):
+            said["faults"] = (*window.faults, *repair.faults)
+            if repair.mixing is None:
+                window = replace(window, faults=(*window.faults, *repair.faults))
+            else:
+                window = replace(window, samples=repair.mixing @ window.samples)
+            if len(missing := sampler.missing(window)) == len(sampler.channels):
+                return said
+            sample = sampler.of(window, self.outline)
+            departure = self._baseline.pattern.departure(usable(sample.covariances), missing)
+            scores, unexplained = self._scores(departure)
+        # Samples that stand in for lost ones add to the scatter.
+        filling = 1 + FILLING * window.filled
+        leak = LEAK * len(departure.deviation) * max(unexplained / filling - self._baseline.norms.misfit, 0)
+        spread = filling * (1 + leak) * (PARTIAL if missing or repair else 1)
+        said["energy"] = float(np.mean(departure.deviation**2))
+        return said | self._vibration(sample, missing, scores, spread, expected[0])
+
+    def _scores(self, departure: Departure) -> tuple[Floats, float]:
+        """The SVMs' scores, and the misfit that no mixture of their causes explains."""
+        norms = self._baseline.norms
+        scores = (self._svms.scores(departure.deviation) - norms.offsets) / norms.scales
+        explained = max(float(np.sum((scores @ norms.span) ** 2)) - norms.span.shape[1], 0)
+        return scores, departure.misfit - explained / len(departure.deviation)
+
+    def _vibration(
+        self, sample: Sample, missing: tuple[int, ...], scores: Floats, spread: float, expected: Floats
+    ) -> dict[str, Any]:
+        pattern, norms, covariances = self._baseline.pattern, self._baseline.norms, usable(sample.covariances)
+        # A calm or a lost channel shrinks what damage shows. The scores are scaled back up, noise and all.
+        kept = 1 - len(missing) / covariances.shape[1]
+        clarity = norms.clarity_at(float(pattern.level(covariances, missing))) * kept**2
+        scores, spread = scores / clarity, spread * (kept / clarity) ** 2
+
+        modes, stretch = self._tracker.measure(sample.summary), sample.stretch
+        if self.outline is None:
+            stretch = stretch_of(self._sampler.outline(sample.summary), norms.outline)
+        shifts = np.append(stretch, np.log1p(modes.shifts)) - expected
+        shown = np.append(scores / math.sqrt(spread), shifts)
+        now, usual = (
+            np.delete(powers(each), missing, 1) + 1e-300 for each in (covariances, pattern.reference)
+        )
+        band_db = np.full(len(sample.covariances), np.nan)
+        band_db[usable_bands(len(band_db))] = 10 * np.log10(now / usual).mean(axis=1)
+        return {
+            "scores": _halves(scores),
+            "spread": spread,
+            "shifts": _halves(shifts),
+            "novelty": float(np.nan_to_num(np.abs(shown) / norms.limits).max()),
+            "band_db": _halves(band_db),
+            "frequencies_hz": tuple(map(_finite, modes.frequencies_hz)),
             "curvature": tuple(map(_finite, modes.curvature)),
         }
-
-    def _allowances(self, temperature_c: float) -> tuple[Floats, float]:
-        """For a temperature that is unknown or unfamiliar: on each frequency, and a factor on the pattern."""
-        climate, slopes = self._baseline.climate, np.abs(self._baseline.modes.slopes_per_c)
-        if self._uncompensated(temperature_c):
-            return slopes * (climate.high_c - climate.low_c) / 2, 1.0
-        beyond_c = climate.beyond_c(temperature_c)
-        return np.maximum(slopes, SHIFT_PER_C) * beyond_c, 1 + (beyond_c / DOUBLING_C) ** 2
-
-    def _uncompensated(self, temperature_c: float) -> bool:
-        """The baseline counts on a thermometer, and none is working."""
-        return math.isnan(temperature_c) and not math.isnan(self._baseline.climate.low_c)
 
 
 def _finite(value: float) -> float | None:

@@ -1,50 +1,65 @@
 """What the SVMs' scores would be under every cause of change that training tried, at every size."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from shared.arrays import Floats
 
 ATLAS = "hub/atlas.npz"
-LOSSES = np.linspace(0.02, 1, 50)  # the sizes that are told apart
+SIZES = np.array([0.1, 0.3, 0.45, 0.6, 0.75, 0.87, 0.95, 0.995])  # at which the frame is solved
+LOSSES = np.append([0.01, 0.02, 0.03], np.linspace(0.04, 1, 49))  # the sizes that are told apart
+
+# A part of the drawing that has lost stiffness, a fixed support that has given way, a bearing that has
+# seized, or added load.
+CauseKind = Literal["part", "support", "seized", "load"]
+
+
+def at_size(values: Floats, size: float | Floats) -> Floats:
+    """Interpolates values given at SIZES along their last axis."""
+    weights = [np.interp(size, (0, *SIZES), row) for row in np.eye(len(SIZES) + 1)[1:]]
+    return values @ np.array(weights, np.float32)
 
 
 @dataclass(frozen=True)
 class Atlas:
-    causes: np.ndarray  # the members' names, then the rival causes in words
-    members: int
+    names: np.ndarray  # (causes,) of parts; for a load, the side on which it lies, or nothing
+    kinds: np.ndarray
+    regions: np.ndarray
     odds: Floats  # of each cause before the evidence, where a watched member's are 1
-    sizes: Floats  # at which the templates are given
-    basis: Floats  # (gateways, members, directions) makes a gateway's scores independent and of unit variance
+    basis: Floats  # (gateways, scores, directions) makes an hour's scores independent and of unit variance
+    noise: Floats  # (gateways,) the variance in each direction, as in `Residuals`
+    lasting: Floats
     templates: Floats  # (gateways, causes, sizes, directions)
+    stretches: Floats  # (causes, sizes)
+    gauges: Floats  # (causes, sizes, gauges)
+    tonnes: Floats  # (causes,) of a load of size 1
+    kg_m2: Floats  # and over the roof that it covers; NaN where the frame has no roof
+    distances_m: Floats  # (causes, accelerometers)
 
 
 class Templates:
-    """The atlas made ready for matching, with the sizes in between interpolated."""
+    """The atlas made ready for matching. The stretch, in percent, is a *witness* beside the gateways."""
 
     def __init__(self, atlas: Atlas) -> None:
         self.atlas = atlas
-        self.knots = atlas.templates.astype(np.float32)
-        knots = np.eye(len(atlas.sizes) + 1)[1:]
-        self.between = np.array([np.interp(LOSSES, (0, *atlas.sizes), knot) for knot in knots], np.float32)
+        self.knots = np.pad(atlas.templates, ((0, 1), (0, 0), (0, 0), (0, 0))).astype(np.float32)
+        self.knots[-1, :, :, 0] = 100 * atlas.stretches
+        self.between = at_size(np.eye(len(SIZES), dtype=np.float32), LOSSES)  # (sizes, LOSSES)
         grams = self.knots @ self.knots.swapaxes(2, 3)
-        self.energies = (grams @ self.between * self.between).sum(axis=2)  # (gateways, causes, LOSSES)
-        self.knot_energies = np.einsum("gcss->gcs", grams)
-        self.ranks = atlas.basis.any(axis=1).sum(axis=1)
+        self.energies = (grams @ self.between * self.between).sum(axis=2)  # (witnesses, causes, LOSSES)
+        self.ranks = np.append(atlas.basis.any(axis=1).sum(axis=1), 1)
 
-    def at(self, cause: int, size: int) -> Floats:
-        """(gateways, directions), where `size` is a place in LOSSES."""
-        return self.between[:, size] @ self.knots[:, cause]
+    def of(self, cause: int) -> Floats:
+        """(witnesses, LOSSES, directions)"""
+        templates: Floats = self.between.T @ self.knots[:, cause]
+        return templates
 
-    def products(self, vectors: Floats) -> Floats:
-        """Of (gateways, vectors, directions) with every template: (gateways, vectors, causes, sizes)."""
-        gateways, causes, sizes, directions = self.knots.shape
-        flat = self.knots.reshape(gateways, -1, directions) @ vectors.astype(np.float32).swapaxes(1, 2)
-        return flat.swapaxes(1, 2).reshape(gateways, -1, causes, sizes)
-
-    def distances(self, seen: Floats) -> Floats:
-        """Squared, from (gateways, directions) to every cause and size: (gateways, causes, LOSSES)."""
-        products = self.products(seen[:, None])[:, 0] @ self.between
-        distances: Floats = self.energies - 2 * products + np.sum(seen**2, axis=1)[:, None, None]
-        return distances
+    def products(self, vectors: Floats, losses: slice = slice(None)) -> Floats:
+        """Of (witnesses, vectors, directions) with every template: (witnesses, vectors, causes, losses)."""
+        witnesses, causes, sizes, directions = self.knots.shape
+        flat = vectors.astype(np.float32) @ self.knots.reshape(witnesses, -1, directions).swapaxes(1, 2)
+        return (flat.reshape(-1, sizes) @ self.between[:, losses]).reshape(
+            witnesses, vectors.shape[1], causes, -1
+        )

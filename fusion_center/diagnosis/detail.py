@@ -3,13 +3,15 @@
 import numpy as np
 
 from fusion_center import grading
-from fusion_center.diagnosis.detection import ALARM, Detector
-from fusion_center.diagnosis.members import Members
+from fusion_center.diagnosis.atlas import LOSSES
+from fusion_center.diagnosis.grades import GradeTables
+from fusion_center.diagnosis.sequential import HOUR
+from fusion_center.diagnosis.states import Judgement
 from shared.protocol.decision import Message
-from shared.protocol.verdict import Assessment, Finding, Grade
+from shared.protocol.verdict import Finding, Grade
 from shared.site import Indicator, Site
 
-NAMED = (ALARM - 2) ** 2 / 2  # log odds from which one gateway's SVMs name a member
+NAMED = 12.0  # the gain from which one gateway's SVMs name a member; see `Locator`
 
 
 class MatrixEntry(Message):
@@ -35,32 +37,34 @@ class MemberDetail(Message):
     left_out: dict[Indicator, str] = {}  # noqa: RUF012 - installed, but not trusted; pydantic copies defaults
 
 
-def member_detail(
-    name: str, site: Site, assessment: Assessment, detector: Detector, members: Members
-) -> MemberDetail:
-    row = detector.members.tolist().index(name)
-    region_of = {member.name: member.region for member in site.members}
-    regions = np.array([region_of[member] for member in detector.members.tolist()])
-    odds, losses = members.opinions()
-    odds[~detector.sees] = -np.inf
-    favourites = odds.argmax(axis=1)
+def member_detail(name: str, site: Site, judgement: Judgement, tables: GradeTables) -> MemberDetail:
+    assessment, locator, test = judgement.assessment(), judgement.locator, judgement.test
+    residuals, plateaus = test.residuals, judgement.explanation.plateaus
+    parts = residuals.kinds != "load"
+    row = int(np.flatnonzero(parts & (residuals.names == name))[0])
+    hour = np.arange(locator.seen.shape[1]) < test.lengths[HOUR]
+    ages = plateaus.get(name, next(iter(plateaus.values()), hour))
+    gains = locator.gains(locator.seen, ages[None])[:-1, 0]
+    odds, losses = np.where(residuals.sees & parts, gains.max(axis=2), -np.inf), LOSSES[gains.argmax(axis=2)]
+    favourites, regions = odds.argmax(axis=1), locator.templates.atlas.regions
+    heard = (test.evidence.weights[:, ages] > 0).sum(axis=1)
 
     def entry(gateway: int, region: str) -> MatrixEntry | None:
-        if not (np.isfinite(members.noise[gateway]) and detector.sees[gateway, regions == region].any()):
+        if not (heard[gateway] and residuals.sees[gateway, regions == region].any()):
             return None
         best = favourites[gateway]
         if regions[best] != region or odds[gateway, best] < NAMED:
             return MatrixEntry()
-        return MatrixEntry(member=str(detector.members[best]), loss=round(float(losses[gateway, best]), 2))
+        return MatrixEntry(member=str(residuals.names[best]), loss=round(float(losses[gateway, best]), 2))
 
     matrix = tuple(tuple(entry(g, region) for g in range(len(odds))) for region in site.regions)
-    own = matrix[site.regions.index(region_of[name])]
+    own = matrix[site.regions.index(regions[row])]
     said = grading.information(
         [np.nan if each is None else each.loss * (each.member == name) for each in own]
     )
     finding = next((finding for finding in assessment.findings if finding.member == name), None)
     grade = assessment.grade(name)
-    readings, left_out = members.tables.read(row, finding.loss if finding else 0.0, members.series)
+    readings, left_out = tables.read(row, finding.loss if finding else 0.0, test, ages)
     if not finding:
         # A gauge also answers to dozens of other members.
         for column in np.flatnonzero(np.isfinite(readings)):
@@ -70,15 +74,13 @@ def member_detail(
         member=name,
         grade=grade,
         finding=finding,
-        windows=members.windows,
+        windows=int(heard.max()),
         regions=site.regions,
         gateways=tuple(gateway.name for gateway in site.gateways),
         matrix=matrix,
         probability=float(said.probability),
         self_information=float(said.self_information),
         entropy=float(said.entropy),
-        fusion=None
-        if grade == "unknown"
-        else grading.describe(members.tables.grade(row, readings), [name])[0],
+        fusion=None if grade == "unknown" else grading.describe(tables.grade(row, readings), [name])[0],
         left_out=left_out,
     )

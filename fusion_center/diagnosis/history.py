@@ -1,106 +1,105 @@
 """The gateways' recent windows, lined up in time whatever order they came in."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from fusion_center.diagnosis.residuals import Residuals
 from shared.arrays import Flags, Floats
 from shared.protocol.decision import Decision, SensorFault
 
-MEMORY = 128  # windows
-PASSING = 2  # a stir of at most this many windows, with calm after it, was an impact or a gust
-RECURRING = 24  # unless stirs fill over a quarter of the newest so many
-_FIELDS = 4  # that come before the readings in a window's row
+STEP = 1 / 32  # scores are kept as 16-bit counts of this, which is far below their noise
+LARGEST = 1e9
+_FIELDS = 3  # before a row's readings: weight, temperature and energy
 
 
 @dataclass(frozen=True)
-class Newest:
-    """What is kept of a gateway's newest window alone."""
-
-    faults: tuple[SensorFault, ...] = ()
-    beyond_c: float = 0.0
-    temperature_known: bool = False
-
-
-@dataclass(frozen=True)
-class Windows:
-    """Arrays are (gateways, MEMORY, ...), newest window first."""
+class Evidence:
+    """Arrays are (gateways, ages, ...), where an age counts windows before the newest of all."""
 
     newest_s: float
-    ages: Floats  # in whole windows before the newest of any gateway; infinite where there is none
-    novelty: Floats  # NaN where the vibration was not judged
-    resolution: Floats  # NaN where no mode was in sight
-    in_range: Flags  # of the commissioned temperatures
-    scored: Flags  # and with scores
+    window_s: float
+    faults: list[tuple[SensorFault, ...]]  # of each gateway's newest window
+    heard: Flags
+    weights: Floats  # of the scores, 1 for a usual window; 0 where the vibration was not judged
     scores: Floats
-    readings: Floats  # energy, gauges and curvature rates; NaN where there is none
-    newest: list[Newest]
+    energies: Floats
+    readings: Floats  # NaN where there is none
+    beyond_c: Floats  # how far outside the baseline's temperatures; NaN where those are known and this is not
 
-    def passing(self) -> Flags:
-        """Windows of a stir that came and went."""
-        loud, calm = self.novelty > 1, self.novelty <= 1
-        passing = np.zeros_like(loud)
-        for length in range(1, PASSING + 1) if loud.any() else ():
-            starts = calm[:, : -length - 1] & ~loud[:, length + 1 :]
-            for step in range(1, length + 1):
-                starts &= loud[:, step : MEMORY - length - 1 + step]
-            for step in range(1, length + 1):
-                passing[:, step : MEMORY - length - 1 + step] |= starts
-        passing[loud[:, :RECURRING].sum(axis=1) > RECURRING / 4] = False
-        return passing
+    def windows(self, seconds: float) -> int:
+        return min(max(round(seconds / self.window_s), 1), self.heard.shape[1])
+
+    def only(self, ages: Flags) -> Self:
+        return replace(
+            self, weights=self.weights * ages, readings=np.where(ages[:, None], self.readings, np.nan)
+        )
 
 
 class History:
     """A window takes the place of its gateway's oldest, or of itself if it is repeated."""
 
-    def __init__(self, gateways: int, scores: int, readings: int, window_s: float) -> None:
-        self._window_s = window_s
-        self._times_s = np.full((gateways, MEMORY), -np.inf)
-        self._rows = np.full((gateways, MEMORY, _FIELDS + readings), np.nan, np.float32)
-        self._scores = np.full((gateways, MEMORY, scores), 0, np.float16)  # written now, so it never grows
-        self._newest, self._newest_s = [Newest()] * gateways, [-math.inf] * gateways
+    def __init__(self, residuals: Residuals | None, gateways: int, memory: int, window_s: float) -> None:
+        self._residuals, self._window_s = residuals, window_s
+        scores, readings = (len(residuals.names), residuals.readings.shape[1]) if residuals else (0, 0)
+        self._times_s = np.full((gateways, memory), -np.inf)
+        self._rows = np.full((gateways, memory, _FIELDS + readings), np.nan, np.float32)
+        self._scores = np.full((gateways, memory, scores), 0, np.int16)  # written now, so it never grows
+        self._faults: list[tuple[SensorFault, ...]] = [()] * gateways
+        self._newest_s = [-math.inf] * gateways
 
-    def add(
-        self,
-        gateway: int,
-        time_s: float,
-        decision: Decision,
-        scores: Floats | None,
-        readings: list[float | None],
-    ) -> None:
+    def add(self, gateway: int, time_s: float, decision: Decision, scores: Floats, readings: Floats) -> None:
         times_s, near_s = self._times_s[gateway], self._window_s / 4
         place = np.abs(times_s - time_s).argmin()
         if abs(times_s[place] - time_s) >= near_s and times_s[place := times_s.argmin()] > time_s:
             return
         times_s[place] = time_s
-        row = (decision.novelty, decision.resolution, not decision.beyond_c, scores is not None, *readings)
-        self._rows[gateway, place] = [
-            math.nan if each is None else each if -1e18 < each < 1e18 else 1e18 for each in row
+        weight = 1 / max(decision.spread, 0.1) if decision.shifts else 0.0
+        head = [
+            math.nan if each is None else each for each in (weight, decision.temperature_c, decision.energy)
         ]
-        if scores is not None:
-            self._scores[gateway, place] = scores
+        row = self._rows[gateway, place]
+        row[:] = math.nan
+        row[: _FIELDS + len(readings)] = np.concatenate([head, readings]).clip(-LARGEST, LARGEST)
+        self._scores[gateway, place] = np.rint(scores / STEP).clip(-32767, 32767)
         if time_s > self._newest_s[gateway] - near_s:
-            self._newest_s[gateway] = time_s
-            self._newest[gateway] = Newest(
-                decision.faults, decision.beyond_c, decision.temperature_c is not None
-            )
+            self._newest_s[gateway], self._faults[gateway] = time_s, decision.faults
 
-    def windows(self) -> Windows | None:
-        """None before the first."""
+    def evidence(self) -> Evidence | None:
+        """None before the first window."""
         if (newest_s := max(self._newest_s)) == -math.inf:
             return None
-        order = np.arange(len(self._newest))[:, None], np.argsort(-self._times_s)
-        rows = self._rows[order]
-        novelty, resolution, in_range, scored = np.moveaxis(rows[..., :_FIELDS], -1, 0)
-        return Windows(
-            newest_s=newest_s,
-            ages=np.floor((newest_s - self._times_s[order]) / self._window_s + 0.5),
-            novelty=novelty,
-            resolution=resolution,
-            in_range=in_range == 1,
-            scored=in_range * scored == 1,
-            scores=self._scores[order].astype(np.float32),
-            readings=rows[..., _FIELDS:],
-            newest=self._newest,
+        gateways, memory = self._times_s.shape
+        order, ranks = np.argsort(-self._times_s), np.arange(memory)
+        ages = np.floor((newest_s - np.take_along_axis(self._times_s, order, 1)) / self._window_s + 0.5)
+        ages = np.maximum.accumulate(ages - ranks, axis=1) + ranks  # no two windows share an age
+        own, rank = np.nonzero(ages < memory)
+        places = np.full((gateways, memory), -1)
+        places[own, ages[own, rank].astype(int)] = own * memory + order[own, rank]
+        heard, rows = places >= 0, self._rows.reshape(gateways * memory, -1)[places]
+        rows[~heard] = np.nan
+        scores = self._scores.reshape(gateways * memory, -1)[places] * np.float32(STEP)
+        readings, beyond_c = self._compensated(rows[..., _FIELDS:], rows[..., 1], heard)
+        weights = np.where(heard, rows[..., 0], 0)
+        return Evidence(
+            newest_s, self._window_s, self._faults, heard, weights, scores, rows[..., 2], readings, beyond_c
         )
+
+    def _compensated(self, readings: Floats, temperatures_c: Floats, heard: Flags) -> tuple[Floats, Floats]:
+        """Where a gateway had no thermometer, the others' stand in."""
+        residuals = self._residuals
+        if not residuals or np.isnan(residuals.ranges_c).all():
+            return readings, np.zeros(heard.shape)
+        low_c, high_c = residuals.ranges_c.T[..., None]
+        if (lacking := np.isnan(temperatures_c) & heard).any():
+            known = np.isfinite(temperatures_c)
+            others_c = np.nansum(temperatures_c, axis=0) / np.where(
+                known.any(axis=0), known.sum(axis=0), np.nan
+            )
+            temperatures_c = np.where(known, temperatures_c, others_c)
+            warmer_c = np.nan_to_num(temperatures_c - (low_c + high_c) / 2) * lacking
+            readings = readings - warmer_c[..., None] * residuals.slopes[:, None]
+        beyond_c = np.maximum(np.maximum(low_c - temperatures_c, temperatures_c - high_c), 0)
+        return readings, np.where(heard & np.isfinite(low_c), beyond_c, 0)

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from weakref import WeakValueDictionary
 
 from fusion_center.diagnosis.atlas import ATLAS, Atlas, Templates
-from fusion_center.diagnosis.detection import DETECTOR, Detector
-from fusion_center.diagnosis.indicators import TABLES, Tables
+from fusion_center.diagnosis.grades import TABLES, GradeTables
 from fusion_center.diagnosis.labels import LABELS, Labels
-from fusion_center.diagnosis.readings import READINGS, Readings
+from fusion_center.diagnosis.residuals import RESIDUALS, Residuals
 from shared.model.bundle import Bundle, from_arrays
+
+_residuals: WeakValueDictionary[str, Residuals] = WeakValueDictionary()  # by version, so that copies share
 
 
 @dataclass(frozen=True)
@@ -17,32 +19,22 @@ class Knowledge:
 
     version: str
     bundle: Bundle = field(compare=False)
-    readings: Readings | None = field(compare=False)  # None until the bundle is commissioned
-    detector: Detector | None = field(compare=False)  # from a frame model
+    residuals: Residuals | None = field(compare=False)  # None until the bundle is commissioned
     labels: Labels | None = field(compare=False)  # from labelled recordings
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Knowledge":
-        parts = ((Readings, READINGS), (Detector, DETECTOR), (Labels, LABELS))
-        held = bundle.manifest.files if bundle.commissioned else ()
-        return cls(
-            bundle.version,
-            bundle,
-            *(from_arrays(kind, bundle.arrays(name)) if name in held else None for kind, name in parts),
-        )
-
-    @property
-    def scores(self) -> int:
-        """How many a gateway that sees everything sends."""
-        return (
-            len(self.detector.members) if self.detector else 2 * len(self.labels.names) if self.labels else 0
-        )
+        if not bundle.judges:
+            return cls(bundle.version, bundle, None, None)
+        residuals = _residuals.get(bundle.version) or from_arrays(Residuals, bundle.arrays(RESIDUALS))
+        _residuals[bundle.version] = residuals
+        labels = from_arrays(Labels, bundle.arrays(LABELS)) if LABELS in bundle.manifest.files else None
+        return cls(bundle.version, bundle, residuals, labels)
 
 
 @lru_cache(maxsize=16)
-def particulars(knowledge: Knowledge) -> tuple[Templates, Tables]:
+def particulars(knowledge: Knowledge) -> tuple[Templates, GradeTables]:
     """These are large, and needed only for the few structures that have changed."""
     bundle = knowledge.bundle
-    return Templates(from_arrays(Atlas, bundle.arrays(ATLAS))), Tables(
-        bundle.arrays(TABLES), bundle.site.grading
-    )
+    tables = GradeTables(bundle.arrays(TABLES), bundle.site.grading)
+    return Templates(from_arrays(Atlas, bundle.arrays(ATLAS))), tables

@@ -5,9 +5,10 @@ from collections.abc import Collection
 import numpy as np
 
 from fusion_center.diagnosis.detail import MemberDetail, member_detail
-from fusion_center.diagnosis.history import MEMORY, History
-from fusion_center.diagnosis.judgement import Judgement
-from fusion_center.diagnosis.knowledge import Knowledge
+from fusion_center.diagnosis.history import History
+from fusion_center.diagnosis.knowledge import Knowledge, particulars
+from fusion_center.diagnosis.residuals import MOST_WINDOWS, Residuals, memory
+from fusion_center.diagnosis.states import Judgement, sensor_faults
 from shared.arrays import Floats
 from shared.model.bundle import Bundle
 from shared.protocol.decision import Decision
@@ -15,17 +16,20 @@ from shared.protocol.messages import BadMessage
 from shared.protocol.verdict import Assessment
 
 UNHEARD = Assessment(time_s=0, state="unknown", reasons=("no gateway has reported yet",), unknown="all")
+UNCOMMISSIONED = "there is no baseline yet: run `lamella commission` while the structure is healthy"
+_NONE = np.zeros(0)
 
 
 class Monitor:
-    MEMORY = MEMORY  # adding that many of each gateway's newest decisions again rebuilds a monitor exactly
+    MEMORY = (
+        MOST_WINDOWS  # adding that many of each gateway's newest decisions again rebuilds a monitor exactly
+    )
 
     def __init__(self, bundle: Bundle) -> None:
-        self._knowledge = known = Knowledge.of(bundle)
+        self._knowledge = Knowledge.of(bundle)
         self._gateways, window_s = bundle.manifest.gateways, bundle.manifest.sampling.window_s
-        self._history = History(
-            len(self._gateways), known.scores, known.readings.width if known.readings else 0, window_s
-        )
+        self.MEMORY = memory(window_s)
+        self._history = History(self._knowledge.residuals, len(self._gateways), self.MEMORY, window_s)
 
     def add(self, gateway: str, decision: Decision, time_s: float) -> None:
         """In any order. Evidence from another model or baseline is never mixed in."""
@@ -33,33 +37,41 @@ class Monitor:
             return
         if gateway not in self._gateways:
             raise BadMessage(f"the model has no gateway {gateway!r}")
-        index, readings = self._gateways.index(gateway), self._knowledge.readings
-        scores = self._scores(index, decision.scores) if decision.scores else None
-        self._history.add(index, time_s, decision, scores, readings.row(index, decision) if readings else [])
+        index, residuals = self._gateways.index(gateway), self._knowledge.residuals
+        scores, readings = _unpacked(residuals, index, decision) if residuals else (_NONE, _NONE)
+        self._history.add(index, time_s, decision, scores, readings)
 
     def assess(self, silent: Collection[str] = ()) -> Assessment:
         """`silent` names the gateways that the hub's own clock shows to have nothing current."""
-        windows = self._history.windows()
-        return Judgement(self._knowledge, windows, silent).assessment() if windows else UNHEARD
+        evidence, residuals = self._history.evidence(), self._knowledge.residuals
+        if not evidence:
+            return UNHEARD
+        if not residuals:
+            faults = sensor_faults(evidence, self._gateways, silent)
+            said = {"time_s": evidence.newest_s, "reasons": (UNCOMMISSIONED,), "sensor_faults": faults}
+            return UNHEARD.model_copy(update=said)
+        return Judgement(self._knowledge, residuals, evidence, silent).assessment()
 
     def explain(self, member: str, silent: Collection[str] = ()) -> MemberDetail:
-        detector, windows = self._knowledge.detector, self._history.windows()
-        if not detector or member not in detector.members or not windows or not windows.scored.any():
+        knowledge, evidence = self._knowledge, self._history.evidence()
+        residuals = knowledge.residuals
+        if not (residuals and residuals.locates and evidence and evidence.weights.any()):
             return MemberDetail(member=member, grade="unknown")
-        judgement, site = Judgement(self._knowledge, windows, silent), self._knowledge.bundle.site
-        return member_detail(member, site, judgement.assessment(), detector, judgement.members(detector))
+        if member not in residuals.names[residuals.kinds != "load"]:
+            return MemberDetail(member=member, grade="unknown")
+        judgement = Judgement(knowledge, residuals, evidence, silent)
+        return member_detail(member, knowledge.bundle.site, judgement, particulars(knowledge)[1])
 
-    def _scores(self, gateway: int, packed: bytes) -> Floats:
-        """One for every member, whether or not the gateway sees it."""
-        detector, count = self._knowledge.detector, self._knowledge.scores
-        seen = np.count_nonzero(detector.sees[gateway]) if detector else count
-        if len(packed) != 2 * seen:
+
+def _unpacked(residuals: Residuals, gateway: int, decision: Decision) -> tuple[Floats, Floats]:
+    """A score for every cause, whether or not the gateway sees it; and its readings."""
+    sees, count = residuals.sees[gateway], int(residuals.shifts[gateway])
+    scores, shifts = np.zeros(len(sees), np.float32), np.full(count, np.nan)
+    if decision.scores or decision.shifts:
+        if (len(decision.scores), len(decision.shifts)) != (2 * int(sees.sum()), 2 * count):
             raise BadMessage("its scores do not fit the model")
-        scores = np.frombuffer(packed, "<f2")
-        if np.count_nonzero(np.isfinite(scores)) < seen:
+        scores[sees], shifts = np.frombuffer(decision.scores, "<f2"), np.frombuffer(decision.shifts, "<f2")
+        if not np.isfinite(scores).all():
             raise BadMessage("its scores are not finite")
-        if not detector or seen == count:
-            return scores
-        every = np.zeros(count, np.float16)
-        every[detector.sees[gateway]] = scores
-        return every
+    others = np.array([*map(decision.gauges.get, residuals.gauges[gateway]), *decision.curvature], float)
+    return scores, np.concatenate([shifts, others])[: residuals.readings.shape[1]]

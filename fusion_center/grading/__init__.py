@@ -1,6 +1,6 @@
 """How badly a member is damaged: the paper's decision-level fusion, as pure functions on arrays."""
 
-from fusion_center.grading.fusion import Graded, grade, reported_grade
+from fusion_center.grading.fusion import Graded, grade, grade_by
 from fusion_center.grading.learning import example_network, train
 from fusion_center.grading.matrix import Information, information
 from fusion_center.grading.network import Network
@@ -30,8 +30,8 @@ __all__ = [
     "describe",
     "example_network",
     "grade",
+    "grade_by",
     "information",
-    "reported_grade",
     "scale",
     "train",
 ]

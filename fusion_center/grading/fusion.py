@@ -22,6 +22,9 @@ from fusion_center.grading.tables import (
 )
 from fusion_center.grading.weights import Weights, shares
 from shared.arrays import Flags, Floats, Integers
+from shared.site import GradingMethod
+
+LATTICE = 4  # cells to a grade
 
 
 @dataclass(frozen=True)
@@ -92,12 +95,27 @@ def grade(
     )
 
 
-def reported_grade(
-    readings: ArrayLike, tables: ArrayLike = PAPER_EDGES, weights: Weights = PAPER_WEIGHTS
-) -> Integers:
-    """`grade(...).grade` without the three methods."""
-    placed = place(readings, tables)
-    return _reported(placed, shares(weights, placed.present))
+def grade_by(
+    method: GradingMethod, readings: Floats, table: Floats, weights: Weights, network: Network | None = None
+) -> int:
+    """One member's reported grade by a chosen method, made safe.
+
+    A method's own grade may improve as a reading worsens, so it is taken at its worst over all milder
+    readings, on a lattice; and it is at most one step below the worst reading.
+    """
+    placed = place(readings, table)
+    if method == "median" or not placed.present.any():
+        return int(_reported(placed, shares(weights, placed.present))[0])
+    cells = LATTICE if placed.present.sum() < 4 else LATTICE // 2
+    starts = np.arange(0, SEVERE + 1, 1 / cells)
+    axes = [
+        np.interp(starts[starts <= position + TIE] + 0.5 / cells, range(SEVERE + 2), edges)
+        if present
+        else [np.nan]
+        for position, present, edges in zip(placed.positions[:, 0], placed.present[:, 0], table, strict=True)
+    ]
+    milder = grade(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(axes)), table, weights, network)
+    return int(max(getattr(milder, f"{method}_grade").max(), placed.grades.max() - 1))
 
 
 def _reported(placed: Placed, share: Floats) -> Integers:

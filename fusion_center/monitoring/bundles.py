@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from fusion_center.training.migration import upgraded
 from shared.errors import InputError
 from shared.model.bundle import MANIFEST, Bundle
 
@@ -65,7 +66,7 @@ class ServedBundles:
             if files and stamps == [_stamp(file) for file in files] and folder not in self.problems:
                 return
             first = _stamp(manifest := str(folder / MANIFEST))  # before it is read, as it may be replaced
-            bundle = Bundle.open(folder)
+            bundle = upgraded(Bundle.open(folder))
             if bundle.manifest.only:
                 raise InputError(f"{folder} is one gateway's copy: give the hub the whole bundle")
             other = self.bundles.get(bundle.manifest.name, bundle).path

@@ -1,244 +1,144 @@
-"""Learning one gateway's baseline from healthy windows."""
+"""Learning one gateway's healthy pattern, and the trend of its slow readings."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
-from scipy import linalg, signal, stats
+from scipy import linalg, stats
 from sklearn.utils.extmath import randomized_svd
 
-from shared.arrays import Complexes, Flags, Floats
+from fusion_center.training.observed import LEAST_WINDOWS, Observed
+from shared.arrays import Floats
 from shared.errors import InputError
-from shared.model.baseline import DRIFT_WINDOWS, Baseline, Climate, Gauges, Limits
-from shared.model.mounting import corrections, gain_and_turn, sensor_rows
-from shared.model.pattern import Pattern, log_level, log_ratio, whitener
-from shared.signals import modes
-from shared.signals.sample import Sample, Sampler
+from shared.model.mounting import Mounting, sensor_rows
+from shared.model.pattern import Pattern, log_ratio, usable, whitener
+from shared.model.trend import Trend
 from shared.site import Site
 
-LEAST_WINDOWS = 12
-FOLDS = 5
-MOST_NUISANCES = 16
-RARE = 1e-7  # the chance that a healthy window passes a limit, if its energy is log-normal
-LEAST_ENERGY = 1.5  # times the usual, however steady the healthy windows were
-LEAST_DRIFT = 0.2  # a lasting change counts from this share of one healthy window's energy
+FOLDS = 4
+MOST_LEARNED = 48  # directions of nuisance that the windows add to those given
+LEAST_NUISANCE = 0.3  # a direction is kept if it adds this share to the variance of a long mean
+BAND_LEVEL, DRIFT = (
+    0.03,
+    0.005,
+)  # standard deviations: of any one band's log power, and of a sensor's mounting
+LEAST_MISFIT = 1.15  # the healthy limit is this many times the usual misfit at least
 LEAST_REMOUNT = 0.15  # a smaller change of gain, or turn in radians, is ordinary drift
-SHARPEST_MODE, STEADIEST_MODE = 0.008, 0.0004  # relative half-width and scatter, under random shaking
-STEADY_BURST = 10.0  # a peak that sharp is a real mode where it rings down after a blow
-LEVEL_MARGIN = math.log(2.0)  # of energy, beyond the levels of shaking that were seen
+SLOPE_ERROR = 0.3  # outside the known temperatures, a slope may be off by this share
 
 
 @dataclass(frozen=True)
 class Learned:
-    baseline: Baseline
-    times_s: Floats
-    deviations: Floats  # (windows, features), each from a fit that left its own window out
-    levels: Floats  # (windows,) see `log_level`
+    pattern: Pattern
+    deviations: Floats  # (windows, features), each from a fit that left its own stretch of time out
+    misfit: float  # see `Norms`
+    remount: float
 
 
-@dataclass(frozen=True)
-class _Windows:
-    reference: Complexes
-    gains: Floats  # see `_gain_directions`
-    ratios: Floats  # from here on, a row for each window
-    terms: Floats
-    levels: Floats
-
-    def only(self, rows: Flags) -> "_Windows":
-        return replace(self, ratios=self.ratios[rows], terms=self.terms[rows], levels=self.levels[rows])
-
-
-def learn_baseline(site: Site, gateway: str, samples: Sequence[Sample]) -> Learned:
-    sampler, sensors = Sampler(site, gateway), sensor_rows(site, gateway)
-    if sampler.thermometers:
-        samples = [sample for sample in samples if math.isfinite(sample.temperature_c)]
-    if len(samples) >= LEAST_WINDOWS:
-        # Records of another state, listed as healthy by mistake, would teach the baseline to ignore it.
-        samples = list(
-            compress(samples, modes.unmoved(sampler.summariser, np.array([s.summary for s in samples])))
-        )
-    if len(samples) < LEAST_WINDOWS:
-        raise InputError(
-            f"gateway {gateway} has {len(samples)} healthy windows with every sensor working; a baseline "
-            f"needs {LEAST_WINDOWS} of {site.sampling.window_s:.3g} s: record for longer, or mend the sensors"
-        )
-    temperatures_c = np.array([sample.temperature_c for sample in samples])
-    climate = Climate(float(temperatures_c.min()), float(temperatures_c.max()))
-    terms = np.array([climate.terms(each) for each in temperatures_c])
-    covariances = np.array([sample.covariances for sample in samples])
-    levels = log_level(covariances, covariances.mean(axis=0))
-    evened = covariances / np.exp(levels - np.median(levels))[:, None, None, None]
-    reference = evened[_ordinary(np.log(np.abs(evened).sum(axis=(1, 2, 3)) + 1e-300))].mean(axis=0)
-    ratios = log_ratio(covariances, whitener(reference)).astype(np.float32)
-    gains = _gain_directions(reference, sensors)
-
+def learn_pattern(
+    site: Site, gateway: str, observed: Observed, drawn: Floats | None, lasting_windows: float
+) -> Learned:
+    """`drawn` (draws, features) holds log ratios that the healthy structure could show besides."""
+    pattern, changes = given_pattern(site, gateway, observed, drawn, lasting_windows)
     # An impact or a visit during commissioning must not widen the limits.
-    healthy = _Windows(reference, gains, ratios, terms, log_level(covariances, reference))
-    deviations = _held_out(healthy)
-    kept = _ordinary(_log_energies(deviations, healthy.levels)[1])
-    if not kept.all():
-        samples = list(compress(samples, kept))
-        deviations = _held_out(healthy := healthy.only(kept))
+    misfits = _misfits(pattern, changes)
+    ordinary = misfits < np.median(misfits) + 8 * stats.median_abs_deviation(misfits, scale="normal") + 0.5
+    folds = np.arange(len(changes)) * min(3 * FOLDS, len(changes)) // len(changes) % FOLDS
+    deviations = np.empty_like(changes)
+    for out in (folds == fold for fold in range(FOLDS)):
+        own = _with_learned(pattern, changes[ordinary & ~out])
+        deviations[out], misfits[out] = own.whiten(changes[out]), _misfits(own, changes[out])
+    deviations[~ordinary] = 0
+    pattern, logs = _with_learned(pattern, changes[ordinary]), np.log(misfits[ordinary])
+    mounting = Mounting(pattern, sensor_rows(site, gateway))
+    remounts = [np.abs(mounting.error(each)).max() for each in deviations]
+    limit = max(logs.mean() + 3 * logs.std(), np.median(logs) + np.log(LEAST_MISFIT))
+    remount = max(LEAST_REMOUNT, 3 * float(np.quantile(remounts, 0.9)))
+    return Learned(pattern, deviations, float(np.exp(limit)), remount)
 
-    pattern = _fit_pattern(healthy)
-    tracker = modes.Tracker(
-        sampler.summariser,
-        modes.learn(sampler.summariser, np.array([s.summary for s in samples]), temperatures_c[kept]),
+
+def given_pattern(
+    site: Site, gateway: str, observed: Observed, drawn: Floats | None, lasting_windows: float
+) -> tuple[Pattern, Floats]:
+    """The pattern before any nuisance is learned from the windows, and their changes from it."""
+    reference = usable(observed.mean_covariances())
+    ratios = log_ratio(usable(observed.covariances), whitener(reference, observed.floor), observed.floor)
+    slips = observed.slips[:, None] / (observed.slips.std() + 0.002)
+    terms = np.hstack([np.ones_like(slips), slips, slips**2])
+    fitted = np.linalg.solve(terms.T @ terms + np.diag([0, 1, 1]), terms.T @ ratios)
+    changes = (ratios - terms @ fitted).astype(np.float32)
+
+    bands, features = len(reference), ratios.shape[1]
+    none = np.zeros((0, features), np.float32)
+    pattern = Pattern(
+        reference, fitted[0], np.ones(features), none, np.zeros(0), lasting_windows, observed.floor
     )
-    baseline = Baseline(
-        climate=climate,
-        pattern=pattern,
-        limits=_limits(healthy, deviations, samples, pattern, sensors, tracker),
-        gauges=_fit_gauges(sampler, np.array([sample.gauges for sample in samples]), healthy.terms),
-        modes=tracker.modes,
-    )
-    return Learned(baseline, np.array([sample.time_s for sample in samples]), deviations, healthy.levels)
-
-
-def _ordinary(values: Floats) -> Flags:
-    spread = max(stats.median_abs_deviation(values, scale="normal"), 0.1)
-    ordinary: Flags = values <= np.median(values) + 5 * spread
-    return ordinary
-
-
-def _gain_directions(reference: Complexes, sensors: list[slice]) -> Floats:
-    """How the log ratio moves with the level of shaking, and as any sensor's gains and axes drift."""
-    eye = np.eye(reference.shape[-1])
-    pairs = [
-        (i, j) for rows in sensors for i in range(rows.start, rows.stop) for j in range(rows.start, rows.stop)
+    given = [
+        BAND_LEVEL * np.kron(np.eye(bands), np.eye(reference.shape[1]).ravel()),
+        DRIFT * Mounting(pattern, sensor_rows(site, gateway)).directions,
+        none if drawn is None else drawn / np.sqrt(len(drawn)),
     ]
-    mixings = eye + 1e-4 * np.array([eye, *(np.outer(eye[i], eye[j]) for i, j in pairs)])[:, None]
-    return log_ratio(mixings @ reference @ mixings.swapaxes(-1, -2), whitener(reference))
+    # Noise is what differs between neighbouring windows, once their loads have been allowed for.
+    steps = np.diff(changes, axis=0) / np.sqrt(2)
+    loads = randomized_svd(steps, max(1, min(8, len(steps) // 8, features // 8)), random_state=0)[2]
+    steps = (steps - steps @ loads.T @ loads).reshape(len(steps), bands, -1)
+    scatter = np.sqrt(np.mean(steps**2, axis=(0, 2)) / (1 - len(loads) / min(len(steps), features)))
+    pattern = replace(pattern, weights=(1 / scatter.clip(1e-3)).repeat(features // bands).astype(np.float32))
+    pattern = _with_nuisance(pattern, (np.vstack(given) * pattern.weights).astype(np.float32))
+    return pattern, changes
 
 
-def _fit_pattern(healthy: _Windows) -> Pattern:
-    reference, gains, ratios, terms = healthy.reference, healthy.gains, healthy.ratios, healthy.terms
-    windows, features = ratios.shape
-    trend = np.linalg.pinv(terms) @ ratios
-    changes = ratios - (terms @ trend).astype(np.float32)
-    # A thermometer never reads the whole structure's temperature, so its direction is distrusted too.
-    known = np.vstack([gains, trend[1:2]]) if terms[:, 2].any() else gains
-    # Where the level hardly varied, it is taken to scale every band.
-    by_level = (healthy.levels @ changes + gains[0] / gains[0].max()) / (healthy.levels @ healthy.levels + 1)
-    # Wind and traffic tilt the shaking's spectrum, in all channels alike.
-    place = (np.arange(len(reference)) + 0.5).repeat(features // len(reference)) / len(reference)
-    if features >= 32 and len(reference) >= 8:
-        known = np.vstack(
-            [known, *(tilt * row for tilt in (place, np.log(place)) for row in (gains[0], by_level))]
-        )
-    pattern = Pattern(reference, trend, by_level, np.ones(features), np.zeros((0, features)), np.zeros(0))
-    left = changes
-    for _ in range(3):
-        by_band = np.sqrt(np.mean(left.reshape(windows, len(reference), -1) ** 2, axis=(0, 2)))
-        scatter = (pattern.scatter * by_band.repeat(features // len(reference))).clip(1e-6).astype(np.float32)
-        rows = _orthonormal(known / scatter).astype(np.float32)
-        rest = changes / scatter
-        rest -= rest @ rows.T @ rows
-        rows = np.vstack([rows, _strong_directions(rest, min(MOST_NUISANCES, windows // 6, features // 6))])
-        pattern = replace(pattern, scatter=scatter, nuisance=rows)
-        left, along = pattern.split(changes)
-    return replace(pattern, reach=np.abs(along).max(axis=0))
+def _misfits(pattern: Pattern, changes: Floats) -> Floats:
+    misfits: Floats = np.mean(replace(pattern, windows=1).whiten(changes) ** 2, axis=1)
+    return misfits
 
 
-def _orthonormal(rows: Floats) -> Floats:
-    basis: Floats = linalg.orth((rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)).T, 1e-3).T
-    return basis
+def _with_learned(pattern: Pattern, changes: Floats) -> Pattern:
+    """Adds the directions in which these windows vary more than noise would (the Marchenko-Pastur edge)."""
+    windows, features = changes.shape
+    count = min(MOST_LEARNED, windows // 6, features // 6)
+    if not count:
+        return pattern
+    rest = replace(pattern, windows=1).whiten(changes)
+    amounts, sizes, _ = randomized_svd(rest, count, n_iter=2, random_state=0)
+    noise = np.median(np.mean(rest**2, axis=1))
+    strong = sizes**2 > 1.1 * noise * (np.sqrt(windows) + np.sqrt(features)) ** 2
+    rows = (amounts[:, strong].T @ (changes * pattern.weights)) / np.float32(np.sqrt(windows))
+    known = pattern.nuisance * np.sqrt(pattern.variances, dtype=np.float32)[:, None]
+    return _with_nuisance(pattern, np.vstack([known, rows])) if len(rows) else pattern
 
 
-def _strong_directions(rows: Floats, most: int) -> Floats:
-    """Principal directions that stand above what noise alone would give (the Marchenko-Pastur edge)."""
-    _, sizes, directions = randomized_svd(rows, max(most, 1), n_iter=2, random_state=0)
-    noise = max(np.sum(rows**2) - np.sum(sizes[:2] ** 2), 0) / rows.size
-    strong: Floats = directions[:most][sizes[:most] ** 2 > 1.5 * noise * np.sqrt(rows.shape).sum() ** 2]
-    return strong
+def _with_nuisance(pattern: Pattern, rows: Floats) -> Pattern:
+    """The nuisance is each of these rows times a number of unit variance."""
+    if len(rows) > rows.shape[1]:
+        rows = linalg.qr(rows, mode="r")[0][: rows.shape[1]]
+    variances, mixing = linalg.eigh(rows.astype(float) @ rows.astype(float).T, driver="evd")
+    kept = variances * pattern.windows > LEAST_NUISANCE
+    nuisance = (mixing[:, kept] / np.sqrt(variances[kept])).T @ rows
+    return replace(pattern, nuisance=nuisance.astype(np.float32), variances=variances[kept])
 
 
-def _held_out(healthy: _Windows) -> Floats:
-    """Deviations as new windows will show them. Folds are stretches of time, since neighbours are alike."""
-    windows = len(healthy.ratios)
-    folds = np.arange(windows) * min(4 * FOLDS, windows) // windows % FOLDS
-    deviations = np.empty(healthy.ratios.shape, np.float32)
-    for fold in range(FOLDS):
-        pattern, out = _fit_pattern(healthy.only(folds != fold)), healthy.only(folds == fold)
-        deviations[folds == fold] = pattern.split(out.ratios - out.terms @ pattern.trend)[0]
-    return deviations
-
-
-def _log_energies(deviations: Floats, levels: Floats) -> tuple[Floats, Floats]:
-    """Their line on the level of shaking, and what is left about it."""
-    logs, centred = np.log(np.mean(deviations**2, axis=1) + 1e-12), levels - levels.mean()
-    slope = centred @ logs / (centred @ centred + 1)  # levels that hardly varied give no slope
-    line = np.array([slope, logs.mean() - slope * levels.mean()])
-    return line, logs - np.polyval(line, levels)
-
-
-def _running_mean(rows: Floats) -> Floats:
-    means: Floats = signal.lfilter([1 / DRIFT_WINDOWS], [1, 1 / DRIFT_WINDOWS - 1], rows, axis=0)
-    return means
-
-
-def _limits(
-    healthy: _Windows,
-    deviations: Floats,
-    samples: Sequence[Sample],
-    pattern: Pattern,
-    sensors: list[slice],
-    tracker: modes.Tracker,
-) -> Limits:
-    usual, left = _log_energies(deviations, healthy.levels)
-    energy = max(
-        np.exp(stats.t.isf(RARE, len(left) + 8) * left.std()), 1.25 * np.exp(left.max()), LEAST_ENERGY
-    )
-    drifts = _running_mean(deviations)
-    by_chance = energy * (
-        1 / (2 * DRIFT_WINDOWS - 1) + 4 / len(left)
-    )  # a baseline's own error never averages out
-    remounts = [
-        gain_and_turn(mixing)
-        for row in range(0, len(samples), math.ceil(len(samples) / 60))
-        for mixing in corrections(
-            samples[row].covariances, pattern.expected(healthy.terms[row], healthy.levels[row]), sensors
-        )
-    ]
-    gain, turn = np.maximum(3 * np.quantile(remounts or [(0, 0)], 0.9, axis=0), LEAST_REMOUNT)
-    burst, tracked = 1.5 * max(sample.burst for sample in samples), tracker.modes
-    shifts = np.nan_to_num(
-        [tracker.measure(sample.summary, sample.temperature_c).shifts for sample in samples]
-    )
-    slow = np.mean(_running_mean(shifts) ** 2, axis=0) - tracked.scatter**2 / (2 * DRIFT_WINDOWS - 1)
-    sharpest = np.maximum(2 * tracker.summariser.bin_hz / tracked.frequencies_hz, SHARPEST_MODE)
-    return Limits(
-        usual=usual,
-        energy=float(energy),
-        drift=float(
-            max(
-                max(1.5 * by_chance, LEAST_DRIFT) * np.mean(deviations**2),
-                2 * np.mean(drifts**2, axis=1).max(),
-            )
-        ),
-        burst=burst,
-        low_level=float(healthy.levels.min() - LEVEL_MARGIN),
-        high_level=float(healthy.levels.max() + LEVEL_MARGIN),
-        gain=float(gain),
-        turn=float(turn),
-        slow_shifts=np.sqrt(slow.clip(0) + 2 * tracked.scatter**2 / len(samples)),
-        tones=(tracked.half_widths < sharpest)
-        & (shifts.std(axis=0) < STEADIEST_MODE)
-        & (burst < STEADY_BURST),
-    )
-
-
-def _fit_gauges(sampler: Sampler, readings: Floats, terms: Floats) -> Gauges:
-    trend, scatter = np.zeros((3, len(sampler.gauges))), np.zeros(len(sampler.gauges))
-    for index, (name, values) in enumerate(zip(sampler.gauges, readings.T, strict=True)):
+def learn_trend(temperatures_c: Floats, readings: Floats, names: Sequence[str], per_c: Floats) -> Trend:
+    """`per_c` is how far a degree may move each reading, before the measurements."""
+    known = np.isfinite(temperatures_c).any()
+    low_c, high_c = (np.nanmin(temperatures_c), np.nanmax(temperatures_c)) if known else (np.nan, np.nan)
+    warmer_c, fits = np.nan_to_num(temperatures_c - (low_c + high_c) / 2), []
+    for name, values, prior in zip(names, readings.T, per_c, strict=True):
         read = np.isfinite(values)
-        if read.sum() < LEAST_WINDOWS:
+        if read.sum() < LEAST_WINDOWS and name.startswith("gauge"):
             raise InputError(
-                f"gauge {name} gave {read.sum()} usable readings, too few for a baseline: "
+                f"{name} gave {read.sum()} usable readings, too few for a baseline: "
                 "mend it, or take it out of the site's sensors and train again"
             )
-        trend[:, index] = np.linalg.lstsq(terms[read], values[read])[0]
-        scatter[index] = np.std(values[read] - terms[read] @ trend[:, index], ddof=3)
-    return Gauges(trend, scatter)
+        if read.sum() < LEAST_WINDOWS:
+            fits.append((0.0, 0.0, prior))
+            continue
+        x, y = warmer_c[read] - warmer_c[read].mean(), values[read] - values[read].mean()
+        left = y - x * (x @ y) / (x @ x + 1e-9)
+        # Weather is alike for hours, so a day's windows are worth a few independent ones.
+        noise = np.mean(np.diff(left) ** 2) / 2 + max(left @ left - np.sum(np.diff(left) ** 2) / 2, 0) / 4
+        precision = x @ x / (noise + 1e-30) + prior**-2
+        slope = x @ y / (noise + 1e-30) / precision
+        error = np.hypot(precision**-0.5, SLOPE_ERROR * slope)
+        fits.append((values[read].mean() - slope * warmer_c[read].mean(), slope, error))
+    return Trend(float(low_c), float(high_c), *np.transpose(fits))

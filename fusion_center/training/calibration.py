@@ -1,125 +1,109 @@
-"""How the SVMs' scores scatter on the healthy structure, and how they answer to each kind of damage."""
+"""How far each residual scatters on the healthy structure: from window to window, and lastingly."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.covariance import ledoit_wolf
 
-from fusion_center.diagnosis.atlas import Atlas
-from fusion_center.diagnosis.detection import Detector
-from fusion_center.training.baseline import Learned
-from fusion_center.training.signatures import SIZES, at_loss
-from fusion_center.training.svm import Svm
-from shared.arrays import Flags, Floats
-from shared.site import Member, Site
+from fusion_center.diagnosis.residuals import memory
+from shared.arrays import Floats
+from shared.site import Site
 
+LASTING_S = 3600.0  # loads and weather are taken to stay as they are for this long
 MOST_DIRECTIONS = 192
-RIVAL_ODDS = 0.03  # of snow or a soft support, which at a joint with one member looks just like that member
-UNWATCHED_ODDS = 1e-4
-FITTED_TERMS = 3  # a baseline's error is about this many windows' variance, over the windows that made it
+LEAST_DIRECTION = 0.05  # weaker combinations of the scores would drown in their rounding
+BASELINE_ERROR = 2.0  # a baseline's own error is this many windows' variance, over the windows that made it
 
 
 @dataclass(frozen=True)
-class ScoreResponse:
-    """One gateway's scores, in standard deviations of a healthy window. Zero for a member it does not see."""
+class Scatter:
+    """Variances. That of a mean of n windows is `noise / n + lasting`."""
 
-    sees: Flags  # (members,)
-    offsets: Floats  # (members,) raw scores when healthy
-    spreads: Floats  # (members,) and their standard deviations
-    times_s: Floats
-    healthy: Floats  # (windows, members)
-    own: Floats  # (members, sizes): each SVM's answer to its own member
-    basis: Floats  # (members, directions) makes the scores independent
-    templates: Floats  # (causes, sizes, directions)
+    noise: Floats
+    lasting: Floats
+
+    def over(self, windows: float) -> Floats:
+        return self.noise / windows + self.lasting
 
 
-def project(
-    svms: Sequence[Svm], sees: Flags, signatures: Sequence[Floats], learned: Learned
-) -> ScoreResponse:
-    weights = np.array([each.weights for each in svms], np.float32) * sees[:, None]
-    lengths = np.linalg.norm(weights, axis=1)
-    scores = learned.deviations @ weights.T
-    # From few windows a spread can come out too small by luck; that of an average direction is surer.
-    usual = lengths * np.sqrt(np.mean(learned.deviations**2))
-    spreads = np.sqrt((scores.var(axis=0) * len(scores) + 20 * usual**2) / (len(scores) + 20)).clip(1e-6)
-    weights /= spreads[:, None]
-
-    directions = min(MOST_DIRECTIONS, len(svms))
-    left, sizes, _ = np.linalg.svd(weights, full_matrices=False)
-    kept = min(directions, int((sizes > 0.02).sum()))  # weaker ones would drown in the scores' rounding
-    basis = np.zeros((len(svms), directions), np.float32)
-    if kept:
-        basis[:, :kept] = left[:, :kept] / sizes[:kept]
-        variances, axes = np.linalg.eigh(
-            ledoit_wolf(scores / spreads @ basis[:, :kept], assume_centered=True)[0]
-        )
-        basis[:, :kept] = basis[:, :kept] @ axes / np.sqrt(variances.clip(variances.mean()))
-    onto = weights.T @ basis
-    return ScoreResponse(
-        sees=sees,
-        offsets=np.array([each.intercept for each in svms]),
-        spreads=spreads,
-        times_s=learned.times_s,
-        healthy=scores / spreads,
-        own=np.array([each.astype(np.float32) @ row for each, row in zip(signatures, weights, strict=False)]),
-        basis=basis,
-        templates=np.array([each.astype(np.float32) @ onto for each in signatures], np.float16),
-    )
+def lasting_windows(site: Site) -> int:
+    """How many windows last LASTING_S, as far as the hub remembers."""
+    window_s = site.sampling.window_s
+    return max(1, min(round(LASTING_S / window_s), memory(window_s)))
 
 
-def calibrate(
-    site: Site, members: Sequence[Member], rivals: Sequence[str], responses: Sequence[ScoreResponse]
-) -> tuple[Detector, Atlas]:
-    minor, moderate, severe = site.grading.losses
-    own = np.array([each.own for each in responses])
-    gains = at_loss(own, moderate).clip(0)
-    scatter, persistence = _joint_scatter(responses, gains, site.sampling.window_s)
-    homes = {gateway.region: index for index, gateway in enumerate(site.gateways)}
-    detector = Detector(
-        members=np.array([member.name for member in members]),
-        watched=np.array([not site.watch or member.name in site.watch for member in members]),
-        homes=np.array([homes.get(member.region, -1) for member in members], np.int16),
-        sees=np.array([each.sees for each in responses]),
-        offsets=np.array([each.offsets for each in responses], np.float32),
-        spreads=np.array([each.spreads for each in responses], np.float32),
-        gains=gains,
-        least=at_loss(own, minor).clip(0),
-        serious=at_loss(own, (moderate + severe) / 2).clip(0),
-        scatter=scatter.astype(np.float32),
-        persistence=persistence,
-        baseline_error=FITTED_TERMS / min(len(each.times_s) for each in responses),
-    )
-    atlas = Atlas(
-        causes=np.array([*detector.members, *rivals]),
-        members=len(members),
-        odds=np.append(np.where(detector.watched, 1, UNWATCHED_ODDS), [RIVAL_ODDS] * len(rivals)),
-        sizes=np.array(SIZES),
-        basis=np.array([each.basis for each in responses]),
-        templates=np.array([each.templates for each in responses]),
-    )
-    return detector, atlas
+def scatter_of(series: Floats, run: int, drawn: Floats | None = None) -> Scatter:
+    """From healthy windows (windows, residuals) in time order, NaN where there is none, and drawn loadings.
 
-
-def _joint_scatter(
-    responses: Sequence[ScoreResponse], gains: Floats, window_s: float
-) -> tuple[Floats, float]:
-    """How much wider than independent noise each member's summed score scatters, and its mean over time.
-
-    Gateways feel the same shaking, and weather lasts longer than a window.
+    `run` windows last LASTING_S.
     """
-    times_s = np.concatenate([each.times_s for each in responses])
-    slots = np.unique(np.round((times_s - times_s.min()) / window_s), return_inverse=True)[1]
-    sums, powers = np.zeros((2, slots.max() + 1, gains.shape[1]))
-    np.add.at(
-        sums, slots, np.vstack([each.healthy * gain for each, gain in zip(responses, gains, strict=True)])
+    counts = np.isfinite(series).sum(axis=0).clip(1)
+    steps = np.diff(series, axis=0)
+    noise = np.nansum(steps**2, axis=0) / np.isfinite(steps).sum(axis=0).clip(1) / 2
+    run = max(2, min(run, len(series) // 6))
+    runs = series[: len(series) // run * run].reshape(-1, run, series.shape[1])
+    means = np.nansum(runs, axis=1) / np.isfinite(runs).sum(axis=1).clip(1)
+    lasting = (np.mean(means**2, axis=0) - noise / run).clip(0)
+    if drawn is not None:
+        lasting = np.maximum(lasting, np.mean(drawn**2, axis=0))
+    return Scatter(noise, lasting + BASELINE_ERROR * noise / counts)
+
+
+def aligned(times_s: Sequence[Floats], series: Sequence[Floats], window_s: float) -> Floats:
+    """Several gateways' windows side by side, as (gateways, windows, residuals); NaN where one has none."""
+    every = np.concatenate(times_s)
+    slots = np.unique(np.round((every - every.min()) / window_s), return_inverse=True)[1]
+    if len(series) == 1:  # recordings that carry no date all begin at the same time
+        slots = np.arange(len(every))
+    table = np.full((len(series), slots.max() + 1, series[0].shape[1]), np.nan, np.float32)
+    for row, own, values in zip(
+        table, np.split(slots, np.cumsum(list(map(len, times_s)))), series, strict=False
+    ):
+        row[own] = values
+    return table
+
+
+def together(healthy: Floats, drawn: Floats, answers: Floats, run: int) -> Scatter:
+    """Each gateway's scatter (gateways, scores), widened by how far the gateways err together.
+
+    They feel the same gusts. `healthy` and `drawn` are (gateways, windows or draws, scores).
+    """
+    own = [scatter_of(each, run, draws) for each, draws in zip(healthy, drawn, strict=True)]
+    noise, lasting = np.array([each.noise for each in own]), np.array([each.lasting for each in own])
+    noise, lasting = noise.clip(1e-6), lasting.clip(1e-8)
+    weights = answers / (noise / run + lasting) + 1e-9
+    fused = scatter_of(
+        *(np.sum(weights[:, None] * healthy, axis=0), run), np.sum(weights[:, None] * drawn, axis=0)
     )
-    np.add.at(powers, slots, np.repeat(gains**2, [len(each.times_s) for each in responses], axis=0))
-    joint = sums / np.sqrt(powers.clip(1e-12))
-    variances = np.mean(joint**2, axis=0).clip(1e-12)
-    persistence = 1.0
-    for run in (4, 16):
-        if (runs := len(joint) // run) >= 8:
-            means = joint[: runs * run].reshape(runs, run, -1).mean(axis=1)
-            persistence = max(persistence, float(np.median(run * np.mean(means**2, axis=0) / variances)))
-    return np.sqrt(variances.clip(1)), persistence
+    return Scatter(
+        noise * (fused.noise / np.sum(weights**2 * noise, axis=0)).clip(1),
+        lasting * (fused.lasting / np.sum(weights**2 * lasting, axis=0)).clip(1),
+    )
+
+
+def span_of(weights: Floats) -> Floats:
+    """(scores, directions): what turns the scores of these SVMs into orthonormal coordinates."""
+    left, sizes, _ = np.linalg.svd(weights, full_matrices=False)
+    kept = min(MOST_DIRECTIONS, int((sizes > LEAST_DIRECTION).sum()))
+    span: Floats = left[:, :kept] / sizes[:kept]
+    return span
+
+
+def independent(span: Floats, healthy: Floats, drawn: Floats, run: int) -> tuple[Floats, Scatter]:
+    """A basis (scores, directions) in which an hour's mean scores are independent, and of unit variance.
+
+    `healthy` and `drawn` are scores, by window and by draw.
+    """
+    kept, basis = span.shape[1], np.zeros((len(span), min(MOST_DIRECTIONS, len(span))), np.float32)
+    if not kept:
+        return basis, Scatter(np.zeros(1), np.zeros(1))
+    seen, weather = healthy @ span, drawn @ span
+    scatter = scatter_of(seen, run, weather)
+    # The draws show which directions loads favour; the windows, only how much there is in all.
+    lasting = weather.T @ weather / len(weather)
+    lasting = (lasting + np.diag(2 * scatter.lasting - lasting.diagonal())) / 2
+    variances, axes = np.linalg.eigh(lasting + np.diag(scatter.noise / run))
+    mixing = axes / np.sqrt(variances)
+    basis[:, :kept] = span @ mixing
+    noise = np.mean(scatter.noise @ mixing**2)
+    return basis, Scatter(np.array([noise]), np.array([1 - noise / run]))

@@ -1,63 +1,78 @@
-"""Each member's grade table, from what the frame model says its gauges and sensor lines would read."""
+"""Each member's grade table, from what the fitted frame says its gauges and sensor lines would read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from fusion_center import grading
-from fusion_center.diagnosis.readings import line_name
-from fusion_center.training.baseline import Learned
-from fusion_center.training.signatures import SIZES, at_loss
+from fusion_center.diagnosis.atlas import SIZES, at_size
+from fusion_center.diagnosis.residuals import gauge_name, line_name
+from fusion_center.training.observed import Observed
+from fusion_center.training.physics.causes import Causes
+from fusion_center.training.physics.fitting import Fit
 from shared.arrays import Floats
-from shared.frame.outcome import FrameModel
+from shared.frame.response import anti_alias
 from shared.signals.modes import expected_curvature
 from shared.signals.sample import Sampler
-from shared.site import Member, Site
+from shared.site import Site
 
 CURVATURE_LOSSES = (0, 0.05, 0.3, 0.6, 0.82, 0.995)
+MOST_INPUTS = 12  # of the fitted loads, the strongest, under which curvature is predicted
 CASES = 2000  # of simulated damage, on which the fuzzy neural network is trained
 LOSS_ERROR = 0.05  # standard deviation of the SVMs' estimate, in those cases
 READING_ERROR = 0.1  # and of the other indicators', relative
 
 
 def grade_tables(
-    site: Site,
-    model: FrameModel,
-    members: Sequence[Member],
-    gauges: Sequence[Sequence[dict[str, float]]],
-    learned: Sequence[Learned],
+    site: Site, fit: Fit, causes: Causes, gauges: Floats, observed: Sequence[Observed]
 ) -> dict[str, Any]:
-    """The arrays of `diagnosis.indicators.Tables`. `gauges` holds readings by member and size of loss."""
+    """The arrays of `GradeTables`, a row for each cause. `gauges` holds changes by cause, size and gauge."""
     losses = (0, *site.grading.losses, 1)
-    rows = {member.name: row for row, member in enumerate(members)}
-    curves = np.full((len(members), len(grading.INDICATORS), len(SIZES)), np.nan)
+    rows = {cause.name: row for row, cause in enumerate(causes.every) if cause.kind == "part"}
+    curves = np.full((len(causes.every), len(grading.INDICATORS), len(SIZES)), np.nan)
     sources = np.full(curves.shape[:2], "", object)
-    scatter = np.zeros(curves.shape[:2])
-
-    def offer(member: str, indicator: str, source: str, curve: Floats, noise: float) -> None:
-        """Where several sensors speak for a member, the clearest is kept."""
+    svm = grading.INDICATORS.index("svm")
+    curves[:, svm], sources[:, svm] = SIZES, "vibration"
+    offered = [
+        (gauge.member, gauge.kind, gauge_name(gauge.name), gauges[rows[gauge.member], :, column])
+        for column, gauge in enumerate(causes.gauges)
+        if gauge.member in rows
+    ]
+    for member, indicator, source, curve in (*offered, *_curvatures(site, fit, causes, observed)):
         at = rows[member], grading.INDICATORS.index(indicator)
-        if not (np.diff(np.abs([_at(curve, loss) for loss in losses])) > 0).all():
-            return  # a reading that does not rise with the loss cannot grade it
-        if not sources[at] or abs(curve[-1]) * scatter[at] > abs(curves[at][-1]) * noise:
-            curves[at], sources[at], scatter[at] = curve, source, noise
+        # A reading that does not rise with the loss cannot grade it. Of several, the largest is kept.
+        rises = (np.diff(np.abs([_at(curve, loss) for loss in losses])) > 0).all()
+        if rises and not abs(curve[-1]) <= abs(curves[at][-1]):
+            curves[at], sources[at] = curve, source
 
-    healthy = model.healthy().gauges
-    for member in rows:
-        offer(member, "svm", "vibration", np.array(SIZES), 0)
-    for gateway, each in zip(site.gateways, learned, strict=True):
-        sampler, baseline, modes = Sampler(site, gateway.name), each.baseline, each.baseline.modes
-        noise = dict(zip(sampler.gauges, baseline.gauges.scatter, strict=True))
-        for gauge in site.gauges(gateway.name):
-            if gauge.member in rows and gauge.name in noise:
-                curve = (
-                    np.array([read[gauge.name] for read in gauges[rows[gauge.member]]]) - healthy[gauge.name]
-                )
-                offer(gauge.member, gauge.kind, gauge.name, curve, noise[gauge.name])
+    rising = np.maximum.accumulate(np.abs(curves), axis=-1) + 1e-12 * SIZES
+    edges = np.stack([_at(rising, loss) for loss in losses], axis=-1)
+    edges[:, svm] = losses
+    network = _network(rising, edges, losses)
+    for member, table in site.grading.tables.items():
+        for kind, given in table.items():
+            if member in rows:
+                edges[rows[member], grading.INDICATORS.index(kind)] = given
+    arrays = {"edges": edges, "sources": sources.astype(str)}
+    return arrays | {f"network.{name}": array for name, array in network._asdict().items()}
+
+
+def _curvatures(
+    site: Site, fit: Fit, causes: Causes, observed: Sequence[Observed]
+) -> Iterator[tuple[str, str, str, Floats]]:
+    hz, sampling = fit.bands.hz, site.sampling
+    bins = np.fft.rfftfreq(sampling.window_samples, 1 / sampling.rate_hz)
+    for gateway, rows, own in zip(site.gateways, fit.bands.rows, observed, strict=True):
+        sampler, modes = Sampler(site, gateway.name), own.modes
         near = {member for line in sampler.lines for member in line.members if len(modes.frequencies_hz)}
-        for member in sorted(rows.keys() & near):
-            spectra = model.spectra(member, CURVATURE_LOSSES, site.gateways.index(gateway))
+        for member in sorted(near):
+            transfers = causes.changes.transfers(fit.dynamics.frame.part_index[member], CURVATURE_LOSSES)
+            felt = transfers[:, :, rows] * anti_alias(hz, sampling.rate_hz)[:, None, None]
+            healthy = felt[0].reshape(-1, felt.shape[-1])
+            strongest = np.linalg.eigh((healthy.conj().T @ healthy).real)[1][:, -MOST_INPUTS:]
+            spectra = make_interp_spline(hz, (felt @ strongest).transpose(0, 3, 2, 1), k=1, axis=-1)(bins)
             summaries = np.array([sampler.summariser.summarise(spectrum) for spectrum in spectra])
             rates = expected_curvature(
                 sampler.summariser, summaries[0], summaries[1:], modes.frequencies_hz, modes.half_widths
@@ -65,23 +80,11 @@ def grade_tables(
             for number, line in enumerate(sampler.lines):
                 if member in line.members:
                     curve = np.interp(SIZES, CURVATURE_LOSSES, [0, *rates[:, number]])
-                    name = line_name(gateway.name, number)
-                    offer(member, "curvature", name, curve, modes.curvature_scatter[number])
-
-    rising = np.maximum.accumulate(np.abs(curves), axis=-1) + 1e-12 * np.array(SIZES)
-    edges = np.stack([_at(rising, loss) for loss in losses], axis=-1)
-    edges[:, grading.INDICATORS.index("svm")] = losses
-    network = _network(rising, edges, losses)
-    for member, table in site.grading.tables.items():
-        for indicator, given in table.items():
-            if member in rows:
-                edges[rows[member], grading.INDICATORS.index(indicator)] = given
-    arrays = {"edges": edges, "sources": sources.astype(str), "scatter": scatter}
-    return arrays | {f"network.{name}": array for name, array in network._asdict().items()}
+                    yield member, "curvature", line_name(gateway.name, number), curve
 
 
 def _at(curves: Floats, loss: float) -> Floats:
-    return at_loss(curves, loss) * max(1, loss / SIZES[-1])
+    return at_size(curves, loss) * max(1, loss / float(SIZES[-1]))
 
 
 def _network(curves: Floats, edges: Floats, losses: Sequence[float]) -> grading.Network:

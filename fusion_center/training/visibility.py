@@ -1,33 +1,34 @@
 """Which members a layout of sensors can see, and which it cannot tell apart."""
 
-import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
-from fusion_center.diagnosis.detection import SURE_TO_SEE
-from fusion_center.diagnosis.history import MEMORY
-from fusion_center.training.calibration import FITTED_TERMS
+from fusion_center.diagnosis.sequential import alarm_level
+from fusion_center.training.baseline import given_pattern
+from fusion_center.training.calibration import lasting_windows
 from fusion_center.training.frame import WORKERS
-from fusion_center.training.signatures import Signatures
+from fusion_center.training.observed import Observed
+from fusion_center.training.physics.changes import Changes
+from fusion_center.training.physics.fitting import fit_frame
+from fusion_center.training.physics.weather import Weather
 from shared.arrays import Floats, Integers
-from shared.frame.outcome import FrameModel
-from shared.model.pattern import Pattern
 from shared.progress import Progress, quiet
 from shared.site import Member, Site
 
 LOSS = 0.5
-HOUR_S = 3600.0
-BASELINE_WINDOWS = 422  # of a usual commissioning, whose own error never averages out
+STATES, MIXTURES = 6, 80  # of the drawn weather
+NOISE_TOGETHER = 2.0  # the gateways feel the same gusts, so their noise adds up to this many times more
+AS_BUILT = 0.5  # the share of its predicted signature that a member is counted on to show, as it was built
 SURE_APART = 4.0  # standard deviations
 MODEL_ERROR = 0.15  # the share of a signature by which the real structure's may differ from the model's
 
 
 @dataclass(frozen=True)
 class Sight:
-    """How one member's loss of LOSS would show. Sizes are in standard deviations of one window's noise."""
+    """How one member's loss of LOSS would show. Sizes are in standard deviations of an hour's scores."""
 
     member: str
     strength: float
@@ -36,33 +37,44 @@ class Sight:
     mistaken_for: str | None  # that most similar member, if an hour cannot tell the two apart
 
 
-def survey(
-    site: Site, model: FrameModel, patterns: Sequence[Pattern], progress: Progress = quiet
-) -> list[Sight]:
-    """Every watched member. `patterns` are the gateways' healthy ones."""
-    signatures = Signatures(model, patterns)
+def survey(site: Site, observed: Sequence[Observed], progress: Progress = quiet) -> list[Sight]:
+    """Every watched member, given each gateway's windows of the structure as drawn, in real weather."""
+    fit, run = (
+        fit_frame(site, [each.mean_covariances() for each in observed], as_drawn=True),
+        lasting_windows(site),
+    )
+    progress("Trying other winds and loads", 0)
+    weather, changes = Weather(fit, observed[0].floor), Changes(fit)
+    given = zip(site.gateways, observed, weather.draw(STATES, MIXTURES, varied=False), strict=True)
+    patterns = [given_pattern(site, gateway.name, own, drawn, run)[0] for gateway, own, drawn in given]
+
+    def whitened(ratios: Sequence[Floats], member: Member | None = None) -> Floats:
+        sees = [not (member and gateway.sees) or member.region in gateway.sees for gateway in site.gateways]
+        return np.hstack([p.whiten(own) * on for p, own, on in zip(patterns, ratios, sees, strict=True)])
 
     def signature(member: Member) -> Floats:
-        shown = [seen.usable for seen in signatures.of(model.weakened(member.name, [LOSS]))]
-        sees = [not gateway.sees or member.region in gateway.sees for gateway in site.gateways]
-        return np.concatenate([each[0].mean(axis=0) * on for each, on in zip(shown, sees, strict=True)])
+        return whitened(
+            weather.ratios(changes.weakened(fit.dynamics.frame.part_index[member.name], [LOSS])), member
+        )
 
     rows = []
     with ThreadPoolExecutor(WORKERS) as pool:
         for row in pool.map(signature, site.watched):
-            rows.append(row)
+            rows.append(row[0])
             progress("Weakening each member", len(rows) / len(site.watched))
     matrix = np.array(rows, np.float32)
-    return sights([member.name for member in site.watched], matrix @ matrix.T, site.sampling.window_s)
+    gram, loadings = matrix @ matrix.T, whitened(weather.draw(2, MIXTURES, varied=False)) @ matrix.T
+    energies = gram.diagonal().clip(1e-12)
+    errors = np.sqrt(NOISE_TOGETHER / run + np.mean(loadings**2, axis=0) / energies)
+    alarm = alarm_level(len(site.part_names), site.sampling.window_s)
+    return sights([member.name for member in site.watched], gram / np.outer(errors, errors), alarm)
 
 
-def sights(members: Sequence[str], gram: Floats, window_s: float) -> list[Sight]:
-    """`gram` holds the products of the members' signatures."""
-    windows = min(math.ceil(HOUR_S / window_s), MEMORY)
-    noise = math.sqrt(1 / windows + FITTED_TERMS / BASELINE_WINDOWS)
+def sights(members: Sequence[str], gram: Floats, alarm: float) -> list[Sight]:
+    """`gram` holds the products of the members' signatures, and `alarm` is the size at which one shows."""
     strengths, (lefts, rivals) = np.sqrt(gram.diagonal()), margins(gram)
-    seen = strengths > SURE_TO_SEE * noise
-    alike = seen & (lefts < np.maximum(SURE_APART * noise, MODEL_ERROR * strengths))
+    seen = AS_BUILT * strengths > alarm
+    alike = seen & (lefts < np.maximum(SURE_APART, MODEL_ERROR * strengths))
     return [
         Sight(
             name,

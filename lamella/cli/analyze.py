@@ -68,7 +68,13 @@ def _rows(result: "Analysis") -> list[tuple[object, ...]]:
     )
     remarks = ["not read"] if result.error else list(verdict.reasons)
     if verdict.candidates:
-        remarks.append("candidates: " + ", ".join(candidate.member for candidate in verdict.candidates))
+        listed = (f"{each.member} ({each.confidence:.0%})" for each in verdict.candidates)
+        remarks.append(f"candidates: {', '.join(listed)}")
+    if verdict.near and not verdict.findings:
+        remarks.append(f"near {', '.join(verdict.near)}")
+    if verdict.coverage and verdict.state == "intact":
+        remarks.append(verdict.coverage.in_words())
+    remarks += [f"{each.member} comes and goes" for each in verdict.findings if each.intermittent]
     found: list[tuple[object, ...]] = [
         (each.member, round(each.loss, 2), each.grade, round(each.confidence, 2)) for each in verdict.findings
     ]

@@ -1,7 +1,7 @@
 """lamella commission"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from lamella.cli.output import JsonFlag, note, print_json, print_table, progress
 from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
 from lamella.cli.sites import Model
 from shared.errors import InputError
+
+if TYPE_CHECKING:
+    from shared.model.bundle import FrameFit
 
 
 def command(
@@ -66,7 +69,7 @@ def command(
             "revision": each.revision,
             "current": each == bundle.manifest,
             "created": each.created.isoformat(),
-            **learned.model_dump(),
+            **learned.model_dump(mode="json"),
         }
         for each in bundle.revisions()
         if (learned := each.commissioning)
@@ -85,3 +88,13 @@ def command(
         for each in kept
     )
     print_table(("revision", "learned (UTC)", "windows", "°C", "remarks"), rows, "Baselines")
+    if (learned := bundle.manifest.commissioning) and learned.frame:
+        _print_fit(learned.frame)
+
+
+def _print_fit(fit: "FrameFit") -> None:
+    headings = "measured, Hz", "drawn, Hz", "MAC", "fitted, Hz", "MAC"
+    rows = ([f"{value:.2f}" for value in mode.model_dump().values()] for mode in fit.modes)
+    if fit.modes:
+        print_table(headings, rows, "The frame against the measurements")
+    print_table(("what fitting changed",), ([change] for change in fit.changes))

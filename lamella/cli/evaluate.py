@@ -7,7 +7,15 @@ import typer
 
 from lamella.cli.output import JsonFlag, note, print_json, print_table, progress_bar
 from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
-from lamella.cli.sites import ExampleOption, Noise, Seed, SiteArgument, SiteOption, chosen_site
+from lamella.cli.sites import (
+    ConditionsOption,
+    ExampleOption,
+    Noise,
+    Seed,
+    SiteArgument,
+    SiteOption,
+    chosen_site,
+)
 from shared.errors import InputError
 
 YEAR_H = 8784
@@ -21,6 +29,7 @@ def command(
     hours: Annotated[float, typer.Option(min=0, max=YEAR_H, help="How long each damage is watched.")] = 1.0,
     members: Annotated[int | None, typer.Option(min=1, help="Try only this many, drawn at random.")] = None,
     healthy_hours: Annotated[float, typer.Option(min=0, max=YEAR_H, help="Watched for false alarms.")] = 24.0,
+    conditions: ConditionsOption = None,
     noise: Noise = None,
     seed: Seed = 1,
     recordings: Annotated[
@@ -49,8 +58,11 @@ def command(
             options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
             result = evaluate_recordings(model, recordings, options, progress)
         else:
-            chosen, conditions = chosen_site(site_file or site, example, noise)
-            result = evaluate_site(chosen, conditions, loss, hours, members, healthy_hours, seed, progress)
+            named = conditions or ("paper" if example == "paper" else "all")
+            chosen, world = chosen_site(site_file or site, example, noise, named)
+            result = {"conditions": named} | evaluate_site(
+                chosen, world, loss, hours, members, healthy_hours, seed, progress
+            )
     errors = result.get("errors", ())
     if as_json:
         print_json(result)
@@ -63,7 +75,13 @@ def command(
             for name, value in result.items()
             if name != "simulated" and isinstance(value, int | float)
         ]
-        print_table(("measure", "value"), rows, "Simulated" if result["simulated"] else "On the recordings")
+        print_table(
+            ("measure", "value"),
+            rows,
+            f"Simulated, in {result.get('conditions')!r} conditions"
+            if result["simulated"]
+            else "On the recordings",
+        )
         if missed := result.get("missed"):
             print_table(("member not found", "the structure's state"), missed.items())
         if confusion := result.get("confusion"):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fusion_center.diagnosis.monitor import Monitor
+from fusion_center.training.migration import upgraded
 from lamella.workflows.channels import SiteReader, matching_notes
 from lamella.workflows.offline import Offline
 from shared.errors import InputError
@@ -17,7 +18,6 @@ from shared.recordings import ReadOptions, open_with
 from shared.signals.blocks import Block
 
 NO_VERDICT = Assessment(time_s=0, state="unknown", unknown="all")
-MOST_ODD = 1 / 3  # the share of a recording's windows that may be put down to impacts, gusts or faults
 _GRAVITY = {"intact": 0, "unknown": 0, "changed": 1, "damaged": 2}
 
 
@@ -51,7 +51,7 @@ def analyze(
         (result,) = analyze("model", ["friday.csv"])
         result.assessment.state  # "intact", "changed", "damaged" or "unknown"
     """
-    bundle = Bundle.open(model)
+    bundle = upgraded(Bundle.open(model), progress)
     offline = Offline(bundle)
     groups = [files] if together else [[file] for file in files]
     results = []
@@ -103,15 +103,32 @@ def _run(
     result.assessment = _verdict(result.history, made)
 
 
+def worst(history: Sequence[Assessment]) -> Assessment:
+    """The last assessment, unless an earlier one found something that it lacks.
+
+    First estimates are rough, so a loss is worse only if its whole interval is.
+    """
+    verdict = history[-1]
+    for earlier in reversed(history[:-1]):
+        if _GRAVITY[earlier.state] > _GRAVITY[verdict.state] or _worst_loss(earlier) > _worst_loss(
+            verdict, True
+        ):
+            verdict = earlier
+    return verdict
+
+
+def _worst_loss(assessment: Assessment, at_most: bool = False) -> float:
+    """The lower, or the upper, end of the worst finding's interval."""
+    return max(
+        ((each.loss_interval or (each.loss,) * 2)[at_most] for each in assessment.findings), default=0.0
+    )
+
+
 def _verdict(history: list[Assessment], made: list[tuple[str, Decision]]) -> Assessment:
-    """The last assessment, unless an earlier one found more: a recording is not intact for ending well."""
-    # In its first two windows a monitor has nothing by which to tell a passing stir from a change.
-    verdict = max(reversed(history[2:] or history[-1:]), key=lambda each: _GRAVITY[each.state])
+    """The worst assessment, and the last of those: a recording is not intact for ending well."""
+    # In its first two windows a monitor has nothing by which to tell a passing gust from a change.
+    verdict = worst(history[2:] or history[-1:])
     earlier = () if verdict is history[-1] else ("this showed earlier in the recording, and not at its end",)
-    odd = sum(each.novelty is None or each.novelty > 1 for _, each in made) / len(made)
-    if verdict.state == "intact" and odd > MOST_ODD:
-        reason = f"{odd:.0%} of its windows differ from the baseline, or could not be judged"
-        verdict = NO_VERDICT.model_copy(update={"time_s": verdict.time_s, "reasons": (reason,)})
     faults = [
         GatewayFault(gateway=gateway, **fault.model_dump()) for gateway, each in made for fault in each.faults
     ]

@@ -4,19 +4,12 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from fusion_center.diagnosis.readings import READINGS
+import numpy as np
+
 from fusion_center.store import Store
-from fusion_center.training.frame import train_on_frame
-from fusion_center.training.tuning import tune
-from lamella.workflows.models import (
-    MOST_WINDOWS,
-    baseline_files,
-    commissioning,
-    frame_model,
-    learn_baselines,
-    recorded_samples,
-    remarks,
-)
+from fusion_center.training.labelled import relabelled
+from fusion_center.training.migration import upgraded
+from lamella.workflows.models import MOST_WINDOWS, recorded_samples, write_trained
 from shared.errors import InputError
 from shared.model.baseline import ENOUGH_S, ENOUGH_WINDOWS, enough_windows
 from shared.model.bundle import Bundle
@@ -26,7 +19,6 @@ from shared.recordings import ReadOptions, open_with
 from shared.signals.sample import Sample, Sampler
 from shared.site import Site
 
-POOR_FIT = 0.5
 POLL_S = 2.0
 
 
@@ -100,35 +92,18 @@ def commission_live(
 def add_baseline(
     bundle: Bundle, samples: Mapping[str, Sequence[Sample]], progress: Progress = quiet
 ) -> Bundle:
-    """A frame model is first tuned to the baseline, and its SVMs trained again."""
-    site, kind = bundle.site, bundle.manifest.kind
+    """A frame is fitted to the baseline, and the SVMs are trained on it."""
+    site = bundle.site
     if bundle.manifest.only:
         raise InputError(f"{bundle.path} is one gateway's copy: commission the hub's model")
-    learned = learn_baselines(site, samples, progress)
-    notes = [shortfall(site, samples), *remarks(learned, samples, vouching=kind == "baseline")]
-    if kind == "frame":
-        tuned = tune(site, [each.baseline.pattern for each in learned], progress)
-        files = train_on_frame(site, frame_model(tuned.structure, learned), learned, progress)
-        if abs(tuned.frequencies - 1) > 0.02:
-            notes.append(
-                f"the real frequencies are {tuned.frequencies:.2f} times the model's, which was tuned to them"
-            )
-        if tuned.misfit > POOR_FIT:
-            notes.append(
-                "the frame model is unlike the measurements, so changes will be seen but seldom located: "
-                "check the sensors' joints and axes, the supports and the masses"
-            )
-    else:
-        files = {name: bundle.read(name) for name in bundle.manifest.files if name != READINGS}
-    return Bundle.write(
-        bundle.path, site, kind, files | baseline_files(site, learned), commissioning(learned, notes)
-    )
+    labelled = relabelled(upgraded(bundle)) if bundle.manifest.kind == "labels" else None
+    return write_trained(bundle.path, site, samples, [shortfall(site, samples)], labelled, progress)
 
 
 def shortfall(site: Site, samples: Mapping[str, Sequence[Sample]]) -> str:
     """Whether these windows are enough, in words."""
     windows = min(len(samples.get(gateway.name, ())) for gateway in site.gateways)
-    span_s = min(max(s.time_s for s in own) - min(s.time_s for s in own) for own in samples.values())
+    span_s = min((np.ptp([s.time_s for s in own]) for own in samples.values() if own), default=0)
     lacking = []
     if windows < ENOUGH_WINDOWS:
         lacking.append(f"{windows} windows of {ENOUGH_WINDOWS}")

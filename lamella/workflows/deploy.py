@@ -11,6 +11,7 @@ from deploy.plan import BROKER, HUB, Plan
 from edge_node.settings import GatewaySettings
 from edge_node.sources import check_sources
 from fusion_center.settings import HubSettings
+from fusion_center.training.migration import upgraded
 from lamella.workflows.password import hash_passwords
 from shared.errors import InputError
 from shared.model.bundle import Bundle
@@ -100,7 +101,7 @@ def deploy(
 def _open_bundles(out: Path, models: Sequence[Path], before: Plan | None) -> dict[str, Bundle]:
     given: dict[str, Bundle] = {}
     for path in models:
-        bundle = Bundle.open(path)
+        bundle = upgraded(Bundle.open(path))
         name = bundle.manifest.name
         if bundle.manifest.only:
             raise InputError(f"{path} is one gateway's part of a model: give what `lamella train` wrote")

@@ -17,7 +17,8 @@ from shared.protocol.verdict import HEALTHY, Assessment
 from shared.recordings import ReadOptions
 from shared.site import Site
 from shared.tables import read_manifest
-from simulator.scenario import FIELD, Conditions, Scenario
+from simulator.conditions import CONDITIONS, Conditions
+from simulator.scenario import Scenario
 
 CONFIDENT = 0.9
 CLOSE = 0.1  # of loss
@@ -43,6 +44,11 @@ class Trial:
         return {finding.member for finding in self.said.findings} == set(self.damage)
 
     @property
+    def listed(self) -> bool:
+        """Every damaged member is a finding, or one of the candidates."""
+        return set(self.damage) <= {each.member for each in (*self.said.findings, *self.said.candidates)}
+
+    @property
     def sized(self) -> bool:
         return self.found and all(abs(f.loss - self.damage[f.member]) <= CLOSE for f in self.said.findings)
 
@@ -54,7 +60,7 @@ class Trial:
 
 def evaluate_site(
     site: Site,
-    conditions: Conditions = FIELD,
+    conditions: Conditions = CONDITIONS["all"],
     loss: float = 0.5,
     hours: float = 1.0,
     members: int | None = None,
@@ -92,6 +98,7 @@ def evaluate_site(
         **shares(trials),
         "healthy_windows": windows,
         "false_alarms": sum(healthy[state] for state in ALARMS),
+        "healthy_called_intact": healthy["intact"] / windows,
         "missed": {
             name: trial.said.state for name, trial in zip(names, trials, strict=True) if not trial.found
         },
@@ -104,9 +111,10 @@ def shares(trials: Sequence[Trial]) -> dict[str, float]:
         for name, test in {
             "right_member_first": lambda trial: trial.first,
             "right_finding": lambda trial: trial.found,
+            "found_or_listed": lambda trial: trial.listed,
             "size_within_0.1": lambda trial: trial.sized,
             "confidently_wrong": lambda trial: not all(trial.confident),
-            "called_intact": lambda trial: trial.said.state == "intact",
+            "called_intact": lambda trial: "intact" in map(trial.said.grade, trial.damage),
         }.items()
     }
 

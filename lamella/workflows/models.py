@@ -1,27 +1,23 @@
-"""Joining baselines, the frame model and training into a bundle's files."""
+"""From recordings or a simulation to healthy samples, and from those to a trained model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-
-import numpy as np
+from pathlib import Path
 
 from edge_node.windowing.conditioning import Conditioner
-from fusion_center.diagnosis.readings import READINGS, Readings
-from fusion_center.training.baseline import Learned, learn_baseline
+from fusion_center.training.commissioning import train
+from fusion_center.training.labelled import Labelled
+from fusion_center.training.observed import observe
 from lamella.workflows.channels import SiteReader
-from shared.frame.expected import Expectation
-from shared.frame.structure import Structure
-from shared.model.baseline import COARSEST_SHIFT, DRIFT_WINDOWS, baseline_file
-from shared.model.bundle import Commissioning, npz
+from shared.model.bundle import Bundle, Kind
 from shared.progress import Progress, part, quiet
 from shared.recordings import Recording
 from shared.signals.blocks import Block
 from shared.signals.sample import Sample, Sampler
 from shared.site import Site
-from simulator.scenario import Conditions
 from simulator.simulation import Simulation
 
-DESIGN_WINDOWS = 100
-MOST_WINDOWS, MOST_VALUES = 2000, 2**24  # in all of one gateway's samples; more are thinned evenly
+MOST_WINDOWS, MOST_VALUES = 1200, 2**22  # in all of one gateway's samples; more are thinned evenly
+FEWEST_KEPT = 400
 
 
 class Gatherer:
@@ -36,7 +32,7 @@ class Gatherer:
         """None ends a recording."""
         conditioner, sampler = self._stages[gateway]
         for window in conditioner.push(block) if block else conditioner.flush():
-            if sampler.shaken(window):
+            if not sampler.missing(window):
                 if self._seen[gateway] % self._strides[gateway] == 0:
                     self._keep(gateway, sampler.of(window))
                 self._seen[gateway] += 1
@@ -44,7 +40,7 @@ class Gatherer:
     def _keep(self, gateway: str, sample: Sample) -> None:
         kept = self.samples[gateway]
         kept.append(sample)
-        if len(kept) > min(MOST_WINDOWS, max(MOST_VALUES // sample.covariances.size, 2 * DESIGN_WINDOWS)):
+        if len(kept) > min(MOST_WINDOWS, max(MOST_VALUES // sample.covariances.size, FEWEST_KEPT)):
             del kept[1::2]
             self._strides[gateway] *= 2
 
@@ -75,72 +71,21 @@ def recorded_samples(
     return gatherer.samples
 
 
-def learn_baselines(
-    site: Site, samples: Mapping[str, Sequence[Sample]], progress: Progress = quiet
-) -> list[Learned]:
-    learned = []
-    for gateway in site.gateways:
-        learned.append(learn_baseline(site, gateway.name, samples.get(gateway.name, ())))
-        progress("Learning the baselines", len(learned) / len(site.gateways))
-    return learned
-
-
-def design(site: Site, progress: Progress = quiet) -> tuple[Expectation, list[Learned]]:
-    """The frame model, and baselines that stand in for the real ones: those of the structure as designed."""
-    simulation = Simulation(site, Conditions(model_error=0, swing_c=0))
-    learned = learn_baselines(site, simulated_samples(simulation, DESIGN_WINDOWS, progress), progress)
-    return frame_model(simulation.built, learned), learned
-
-
-def frame_model(structure: Structure, learned: Sequence[Learned]) -> Expectation:
-    return Expectation(structure, _levels(learned))
-
-
-def baseline_files(site: Site, learned: Sequence[Learned]) -> dict[str, bytes]:
-    baselines = [each.baseline for each in learned]
-    files = {baseline_file(g.name): each.to_bytes() for g, each in zip(site.gateways, baselines, strict=True)}
-    return files | {READINGS: npz(vars(Readings.of(site, baselines)))}
-
-
-def commissioning(learned: Sequence[Learned], notes: Iterable[str] = ()) -> Commissioning:
-    ranges = [(c.low_c, c.high_c) for each in learned if np.isfinite((c := each.baseline.climate).low_c)]
-    return Commissioning(
-        windows=min(len(each.times_s) for each in learned),
-        temperatures_c=(round(max(r[0] for r in ranges), 1), round(min(r[1] for r in ranges), 1))
-        if ranges
-        else None,
-        notes=tuple(notes),
-    )
-
-
-def remarks(learned: Sequence[Learned], samples: Mapping[str, Sequence[Sample]], vouching: bool) -> list[str]:
-    """What was left out and, where the baseline alone must vouch for the structure, how finely it sees."""
-    left_out = sum(map(len, samples.values())) - sum(len(each.times_s) for each in learned)
-    said = []
-    if left_out:
-        said.append(
+def write_trained(
+    out: Path,
+    site: Site,
+    samples: Mapping[str, Sequence[Sample]],
+    notes: Iterable[str] = (),
+    labelled: Labelled | None = None,
+    progress: Progress = quiet,
+) -> Bundle:
+    """Learns the baseline from these healthy samples, and adds the model to the folder as a new revision."""
+    observed = [observe(site, g.name, samples.get(g.name, ()), not labelled) for g in site.gateways]
+    trained = train(site, observed, labelled, progress=progress)
+    if left_out := sum(map(len, samples.values())) - sum(len(each.times_s) for each in observed):
+        unlike = (
             f"{left_out} of the healthy windows are unlike the rest, or lack a temperature, and were left out"
         )
-    baselines = [each.baseline for each in learned]
-    finest = [
-        min(b.shift_limits(n)[~b.limits.tones].min(initial=np.inf) for b in baselines)
-        for n in (1, DRIFT_WINDOWS)
-    ]
-    if vouching and finest[1] > COARSEST_SHIFT:
-        said.append(
-            "no natural frequency can be followed closely, so the answer will never be intact: "
-            "give longer recordings, and only the vibration's channels"
-        )
-    elif vouching:
-        said.append(
-            f"a frequency shift of {finest[0]:.1%} shows in one window, {finest[1]:.1%} in {DRIFT_WINDOWS}"
-        )
-    return said
-
-
-def _levels(learned: Sequence[Learned]) -> list[float]:
-    """A weak and a strong level of shaking, over the usual one."""
-    levels: list[float] = np.exp(
-        np.quantile(np.concatenate([each.levels for each in learned]), (0.2, 0.8)) / 2
-    ).tolist()
-    return levels
+        notes = (*notes, unlike)
+    kind: Kind = "labels" if labelled else "frame" if site.members else "baseline"
+    return Bundle.write(out, site, kind, trained.files, trained.commissioning(notes))

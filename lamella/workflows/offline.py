@@ -16,8 +16,6 @@ class Offline:
     def restart(self) -> None:
         """Forget all that was seen."""
         self._conditioners = {name: Conditioner(self._site, name) for name in self._pipelines}
-        for pipeline in self._pipelines.values():
-            pipeline.forget()
 
     def decide(self, gateway: str, block: Block | None) -> list[Decision]:
         """None ends a recording."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from fusion_center.store import Store
+from fusion_center.training.migration import upgraded
 from shared.errors import InputError
 from shared.model.bundle import Bundle
 
@@ -20,7 +21,7 @@ class Rollout:
 
 def install(store: Store, path: Path, revision: int | None = None) -> Bundle:
     """Makes a bundle, or an earlier revision of it, the one that the hub uses. Earlier ones are kept."""
-    new = Bundle.open(path, revision)
+    new = upgraded(Bundle.open(path, revision))
     name = new.manifest.name
     if new.manifest.only:
         raise InputError(f"{path} is one gateway's copy: give the whole bundle")

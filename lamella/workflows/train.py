@@ -1,29 +1,18 @@
 """Training a model bundle, on a site's frame model or on labelled recordings."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from fusion_center.training.baseline import Learned
-from fusion_center.training.frame import train_on_frame
-from fusion_center.training.labelled import train_on_labels
-from lamella.workflows.models import (
-    baseline_files,
-    commissioning,
-    design,
-    learn_baselines,
-    recorded_samples,
-    remarks,
-)
+from fusion_center.training.labelled import examples_of
+from lamella.workflows.models import recorded_samples, write_trained
 from lamella.workflows.recorded_site import GATEWAY, recorded_site
-from shared.arrays import Floats
 from shared.errors import InputError
-from shared.model.bundle import MANIFEST, Bundle, Kind
+from shared.frame.assembly import Frame
+from shared.model.bundle import MANIFEST, Bundle
 from shared.progress import Progress, quiet
 from shared.protocol.verdict import HEALTHY
 from shared.recordings import ReadOptions, open_with
-from shared.signals.sample import Sample
 from shared.site import Site
 from shared.site_files import read_site
 from shared.tables import read_manifest
@@ -32,7 +21,8 @@ from shared.tables import read_manifest
 def train_site(site: Site | Path | str, out: Path | str, progress: Progress = quiet) -> Bundle:
     """Write to the folder `out` a model of the `site`: a Site, a site.toml or its folder.
 
-    The model says `unknown` until `commission` has learned its baseline.
+    The model says `unknown` until `commission` has learned its baseline, fitted the frame to it
+    and trained the SVMs.
 
         train_site("bridge/site.toml", "model")
     """
@@ -41,9 +31,10 @@ def train_site(site: Site | Path | str, out: Path | str, progress: Progress = qu
         raise InputError(
             f"{out} holds a commissioned model, which this would put out of use: choose another --out"
         )
-    if not site.members:
-        return Bundle.write(out, site, "baseline", {}, None)
-    return Bundle.write(out, site, "frame", train_on_frame(site, *design(site, progress), progress), None)
+    if site.members:
+        progress("Checking the frame", 0)
+        Frame(site)  # refuses one that cannot stand, before a day is spent on its baseline
+    return Bundle.write(out, site, "frame" if site.members else "baseline", {}, None)
 
 
 def train_recordings(
@@ -74,26 +65,13 @@ def train_recordings(
     samples = {label: recorded_samples(site, own, progress) for label, own in recordings.items()}
 
     healthy = samples.pop(HEALTHY)
-    learned = learn_baselines(site, healthy, progress)
-    kind: Kind = "labels" if samples else "baseline"
-    deviations = {label: _deviations(label, learned[0], own[GATEWAY]) for label, own in samples.items()}
-    svms = train_on_labels(GATEWAY, {HEALTHY: learned[0].deviations, **deviations}) if samples else {}
+    if empty := [label for label, own in samples.items() if not own[GATEWAY]]:
+        raise InputError(
+            f"the recordings labelled {empty[0]!r} hold no whole window in which every sensor worked"
+        )
     notes = [
         *dict.fromkeys(note for own in recordings.values() for each in own for note in each.notes),
         *(f"{sensor.name} is taken as a {sensor.kind} gauge" for sensor in site.gauges(GATEWAY)),
-        *remarks(learned, healthy, vouching=kind == "baseline"),
     ]
-    return Bundle.write(
-        Path(out), site, kind, svms | baseline_files(site, learned), commissioning(learned, notes)
-    )
-
-
-def _deviations(label: str, learned: Learned, samples: list[Sample]) -> Floats:
-    if not samples:
-        raise InputError(
-            f"the recordings labelled {label!r} hold no whole window in which every sensor worked"
-        )
-    pattern, climate = learned.baseline.pattern, learned.baseline.climate
-    return np.array(
-        [pattern.deviation(each.covariances, climate.terms(each.temperature_c))[0] for each in samples]
-    )
+    labelled = partial(examples_of, site, {label: own[GATEWAY] for label, own in samples.items()})
+    return write_trained(Path(out), site, healthy, notes, labelled if samples else None, progress)

@@ -26,13 +26,17 @@ from shared.protocol.verdict import Assessment
 from shared.signals.blocks import Block
 from shared.site import Site
 from shared.units import DAY_S
+from simulator.conditions import FIELD, PAPER, Conditions
 from simulator.dome import Example, dome
-from simulator.scenario import FIELD, HEALTHY, PAPER, Conditions, Scenario
+from simulator.scenario import HEALTHY, Scenario
 from simulator.simulation import Simulation
 
 CONDITIONS: dict[Example, Conditions] = {"paper": PAPER, "field": FIELD}
 MOST_SIMULATED = 500  # windows of the commissioning day; past that they are spread over it
-LEAD_IN = 36  # healthy windows before each trial, so that the hub has to find when the change began
+LEAD_IN_H, MOST_LEAD_IN = (
+    2,
+    72,
+)  # healthy hours, and windows, before each trial, so that the hub has to find when the change began
 
 
 def commissioned(
@@ -43,7 +47,7 @@ def commissioned(
     windows = max(ENOUGH_WINDOWS, math.ceil(ENOUGH_S / window_s))
     stride = math.ceil(windows / MOST_SIMULATED)
     samples = simulated_samples(
-        Simulation(site, conditions, seed), math.ceil(windows / stride), progress, stride
+        Simulation(site, conditions.held(), seed), math.ceil(windows / stride), progress, stride
     )
     return add_baseline(Bundle.write(out, site, "frame", {}, None), samples, progress)
 
@@ -72,11 +76,13 @@ class Trials:
     """A commissioned structure in weather that it has not seen. The truth reaches only the simulator."""
 
     def __init__(self, bundle: Bundle, conditions: Conditions, seed: int, weather_seed: int = 0) -> None:
-        self.simulation = Simulation(bundle.site, conditions, seed, weather_seed)
+        self.simulation = Simulation(bundle.site, conditions.held(), seed, weather_seed, start_s=DAY_S)
         self.tap: Callable[[list[Block]], None] | None = None  # is shown each window's samples
         self._bundle, self._offline = bundle, Offline(bundle)
         self._window_s = bundle.manifest.sampling.window_s
-        self._lead_in = [pair for _ in range(LEAD_IN) for pair in self._step()]
+        self._lead_in = [
+            pair for _ in range(min(self.windows(LEAD_IN_H), MOST_LEAD_IN)) for pair in self._step()
+        ]
         self._lead_in_end_s = self.simulation.time_s
         self.monitor = self.led_in(self._lead_in_end_s)
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -21,6 +21,7 @@ from pydantic import Field, ValidationError
 from shared.errors import InputError
 from shared.site import Part, Sampling, Site, Slug
 
+FORMAT: Final = 2
 MANIFEST = "manifest.json"
 SITE = "site.json"
 MAX_PACKED_BYTES = 2**29
@@ -31,16 +32,35 @@ Kind = Literal["frame", "labels", "baseline"]  # what the SVMs were trained on; 
 _sites: dict[str, Site] = {}
 
 
+class PairedMode(Part):
+    """A measured frequency beside the frame's, as drawn and as fitted. A MAC of 1 means the same shape."""
+
+    measured_hz: float
+    drawn_hz: float
+    drawn_mac: float
+    fitted_hz: float
+    fitted_mac: float
+
+
+class FrameFit(Part):
+    """The frame against the measurements."""
+
+    unexplained: float  # the share of the measured pattern that the fitted frame does not explain
+    modes: tuple[PairedMode, ...]
+    changes: tuple[str, ...]  # what fitting changed, in words
+
+
 class Commissioning(Part):
     """What the baseline was learned from."""
 
     windows: int
     temperatures_c: tuple[float, float] | None = None
     notes: tuple[str, ...] = ()
+    frame: FrameFit | None = None
 
 
 class Manifest(Part):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     name: Slug
     kind: Kind
     sampling: Sampling
@@ -93,6 +113,7 @@ class Bundle:
         files = {**files, SITE: site.model_dump_json(indent=1).encode()}
         taken = [int(folder.name) for folder in path.glob("revisions/*") if folder.name.isdigit()]
         manifest = Manifest(
+            format=FORMAT,
             name=site.name,
             kind=kind,
             sampling=site.sampling,
@@ -137,6 +158,11 @@ class Bundle:
     @property
     def commissioned(self) -> bool:
         return self.manifest.commissioning is not None
+
+    @property
+    def judges(self) -> bool:
+        """A baseline of an earlier format is of no use until the hub, or a command, has migrated it."""
+        return self.commissioned and self.manifest.format == FORMAT
 
     @property
     def site(self) -> Site:

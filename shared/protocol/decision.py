@@ -15,6 +15,9 @@ FaultKind = Literal[
     "rotated",
     "wrong-rate",
     "silent",
+    "noise",
+    "duplicated",
+    "swapped",
 ]
 Label = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -36,14 +39,18 @@ class Decision(Message):
     model: Label  # Bundle.version: the models and the baseline
     time_s: float  # when the window began
     faults: tuple[SensorFault, ...] = ()
-    # The SVMs' scores, region after region, as little-endian float16. Empty where the model has no SVMs,
-    # there is no baseline yet, or an accelerometer is at fault.
+    # The SVMs' scores, region after region, as little-endian float16: 0 when healthy, with noise of about 1.
+    # Empty where the model has no SVMs, there is no baseline yet, or no accelerometer works.
     scores: bytes = b""
-    # How far the vibration is from the baseline; 1 is the edge of what a healthy structure shows.
+    spread: float = Field(1.0, gt=0)  # their variance over the usual: more in a calm, a gust or with a fault
+    # The logarithm of all frequencies together, then of each mode's, less what the temperature leads one to
+    # expect, as little-endian float16; NaN where one was not found.
+    shifts: bytes = b""
+    # The largest score or shift, over the size at which one window alone shows a change.
     # None where the vibration could not be judged.
     novelty: float | None = None
-    resolution: float | None = None  # the smallest relative shift of the frequencies that would have shown
-    energy: float | None = None  # the mean square of what the SVMs were given; about 1 when healthy
+    resolution: float | None = None  # in decisions of model format 1: the smallest visible shift
+    energy: float | None = None  # the mean square of what the SVMs were given
     band_db: bytes = b""  # each band's energy over the baseline's, low to high, as little-endian float16
     frequencies_hz: tuple[float | None, ...] = ()  # the baseline's modes; None where one was not found
     temperature_c: float | None = None

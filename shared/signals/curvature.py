@@ -27,10 +27,10 @@ class Line:
 def lines(site: Site, gateway: str) -> tuple[Line, ...]:
     """A gateway's lines, shortest first. A sensor is the middle of one line in each direction at most."""
     points = {joint.name: np.array([joint.x_m, joint.y_m, joint.z_m]) for joint in site.joints}
-    placed = [(s, points[s.joint]) for s in site.accelerometers(gateway) if s.joint in points]
+    placed = [(s, np.array(at_m)) for s in site.accelerometers(gateway) if (at_m := site.place_m(s))]
     candidates = []
     for middle, at in placed:
-        others = [(s, point) for s, point in placed if set(s.axes) & set(middle.axes) and (point != at).any()]
+        others = [(s, point) for s, point in placed if s.turn_deg == middle.turn_deg and (point != at).any()]
         for (first, start), (last, end) in combinations(others, 2):
             if set(first.axes) & set(middle.axes) & set(last.axes) and _in_line(start, at, end):
                 candidates.append(((first, middle, last), np.array([start, at, end])))

@@ -1,5 +1,6 @@
 """Everything that is kept of a window: what a decision is made from, and a baseline learned from."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,24 +9,27 @@ from shared.arrays import Complexes, Floats
 from shared.signals.blocks import Window
 from shared.signals.curvature import lines
 from shared.signals.features import band_covariances, flatten, packet_gains, spectrum_of, unflatten
+from shared.signals.stretch import outline, stretch_of
 from shared.signals.summary import Summariser
+from shared.signals.tones import without_tones
 from shared.site import Site
 
-STRETCHES = 32
+PIECES = 32
 
 
 @dataclass(frozen=True)
 class Sample:
     time_s: float
     covariances: Complexes  # (bands, channels, channels)
-    burst: float  # the energy of the window's liveliest stretch over its mean: high for an impact
+    stretch: float  # by which the bands were moved; NaN where they were not
+    burst: float  # the energy of the window's liveliest piece over its mean: high for an impact
     temperature_c: float  # NaN without a working thermometer
     gauges: Floats  # strain and deflection; NaN where at fault
     summary: Floats  # for the modes
 
     def to_bytes(self) -> bytes:
         size = np.abs(self.covariances).max() + 1e-300  # keeps any unit within float32's range
-        head = np.array([size, self.burst, self.temperature_c, *self.gauges], "<f8")
+        head = np.array([size, self.burst, self.stretch, self.temperature_c, *self.gauges], "<f8")
         body = flatten(self.covariances / size).astype("<f4")
         return head.tobytes() + body.tobytes() + self.summary.astype("<f2").tobytes()
 
@@ -42,9 +46,10 @@ class Sampler:
         self.summariser = Summariser(sampling.window_samples, sampling.rate_hz, self.lines)
         self._gains = packet_gains(sampling.wavelet, sampling.level, sampling.window_samples)
 
-    def shaken(self, window: Window) -> bool:
-        """Whether every accelerometer worked."""
-        return all(fault.channel in (*self.gauges, *self.thermometers) for fault in window.faults)
+    def missing(self, window: Window) -> tuple[int, ...]:
+        """The rows of the accelerometer channels that are at fault."""
+        named = {fault.channel for fault in window.faults}
+        return tuple(row for row, channel in enumerate(self.channels) if {"*", channel} & named)
 
     def temperature_c(self, window: Window) -> float:
         read = [window.gauges[name] for name in self.thermometers if name in window.gauges]
@@ -53,25 +58,42 @@ class Sampler:
     def readings(self, window: Window) -> Floats:
         return np.array([window.gauges.get(name, np.nan) for name in self.gauges])
 
-    def of(self, window: Window) -> Sample:
-        centred = window.samples - window.samples.mean(axis=1, keepdims=True)
-        power = np.einsum("cs,cs->s", centred, centred)
-        stretches = power[: len(power) // STRETCHES * STRETCHES].reshape(STRETCHES, -1).sum(axis=1)
-        spectrum = spectrum_of(window.samples)
+    def outline(self, summaries: Floats) -> Floats:
+        return outline(self.summariser.hz, np.log(self.summariser.power(summaries)))
+
+    def of(self, window: Window, usual_outline: Floats | None = None) -> Sample:
+        """Given the healthy outline, the bands follow the frequencies' common shift."""
+        samples = np.array(window.samples, float)
+        samples[list(self.missing(window))] = 0
+        samples = without_tones(samples - samples.mean(axis=1, keepdims=True))
+        power = np.einsum("cs,cs->s", samples, samples)
+        pieces = power[: len(power) // PIECES * PIECES].reshape(PIECES, -1).sum(axis=1)
+        spectrum, gains, stretch = spectrum_of(samples), self._gains, math.nan
+        summary = self.summariser.summarise(spectrum)
+        if usual_outline is not None:
+            stretch = stretch_of(self.outline(summary), usual_outline)
+        if math.isfinite(stretch):
+            bins = np.rint(np.arange(gains.shape[1]) * math.exp(-stretch)).astype(int)
+            gains = gains.take(bins, axis=1, mode="clip")
         return Sample(
             time_s=window.start_s,
-            covariances=band_covariances(spectrum, self._gains),
-            burst=float(stretches.max() / (stretches.mean() + 1e-300)),
+            covariances=band_covariances(spectrum, gains),
+            stretch=stretch,
+            burst=float(pieces.max() / (pieces.mean() + 1e-300)),
             temperature_c=self.temperature_c(window),
             gauges=self.readings(window),
-            summary=self.summariser.summarise(spectrum),
+            summary=summary,
         )
 
     def from_bytes(self, data: bytes, time_s: float) -> Sample:
         """Raises ValueError unless the data is one of this gateway's samples."""
         features = len(self._gains) * len(self.channels) ** 2
+        rest = 4 * features + 2 * self.summariser.size
+        unstretched = len(data) == 8 * (3 + len(self.gauges)) + rest  # format 1 had no stretch
+        if unstretched:
+            data = data[:16] + np.array(np.nan, "<f8").tobytes() + data[16:]
         layout = [
-            ("head", "<f8", 3 + len(self.gauges)),
+            ("head", "<f8", 4 + len(self.gauges)),
             ("body", "<f4", features),
             ("summary", "<f2", self.summariser.size),
         ]
@@ -79,5 +101,6 @@ class Sampler:
         head, body, summary = record
         if not all(np.isfinite(part).all() for part in (head[:2], body, summary)):
             raise ValueError("a sample that is not finite")
-        covariances = unflatten(body.astype(float), len(self.channels)) * head[0]
-        return Sample(time_s, covariances, float(head[1]), float(head[2]), head[3:], summary)
+        size, burst, stretch, temperature_c = head[:4].tolist()
+        covariances = unflatten(body.astype(float), len(self.channels)) * size
+        return Sample(time_s, covariances, stretch, burst, temperature_c, head[4:], summary)

@@ -68,7 +68,7 @@ def test_a_spoiled_channel_is_a_sensor_fault(frame, labelled, tmp_path, channel,
     samples[:, channel] = spoil(samples[:, channel])
     np.save(tmp_path / "spoiled.npy", samples)
     (result,) = lamella_json("analyze", "--model", labelled, tmp_path / "spoiled.npy")
-    assert (result["state"], result["label"]) == ("unknown", None)
+    assert result["state"] == "intact"  # by the other channels
     assert [(fault["channel"], fault["kind"]) for fault in result["sensor_faults"]] == [
         (f"ch{channel + 1}", kind)
     ]

@@ -1,19 +1,12 @@
-"""The samples against the conditions, and the quick predictions against the samples and the exact model."""
+"""The samples against the conditions."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from fusion_center.training.tuning import tune
-from lamella.workflows.models import learn_baselines, simulated_samples
-from shared.frame.assembly import Frame
-from shared.frame.expected import Expectation
-from shared.frame.snow import snow_cover
-from shared.frame.structure import Structure
-from shared.model.pattern import log_ratio, whitener
 from simulator.dome import dome
-from simulator.scenario import FIELD, PAPER, Scenario
+from simulator.scenario import FIELD, PAPER
 from simulator.simulation import Simulation
 from tests.support.structures import tower
 
@@ -59,52 +52,3 @@ def test_shaking_and_noise_have_their_stated_densities():
 def test_the_record_runs_on_from_window_to_window():
     rows = column(Simulation(tower(), replace(PAPER, noise_ug_rthz=0), rate_hz=400), "ga", "atA3.x", 6)
     assert np.abs(rows[1:, 0] - rows[:-1, -1]).max() < 4 * np.diff(rows).std()
-
-
-def test_expected_covariances_are_the_samples_mean():
-    simulation = Simulation(tower(), PAPER)
-    measured = np.mean([sample.covariances for sample in simulated_samples(simulation, 60)["ga"]], axis=0)
-    expected = Expectation(simulation.built).healthy().covariances[0][0]
-    assert np.sqrt(np.mean(log_ratio(measured, whitener(expected)) ** 2)) < 0.06
-
-
-@pytest.mark.parametrize("change", ["member", "support", "snow", "mass"])
-def test_a_low_rank_change_is_the_model_solved_again(change):
-    healthy = Structure(Frame(dome()))
-    quick = Expectation(healthy)
-    if change == "member":
-        transfer, exact = quick.weakening.weakened("105", [0.5])[0], Scenario({"105": 0.5}).applied(healthy)
-        assert quick.weakening.sags_m("105", [0.5])[0] == pytest.approx(exact.sag_m, abs=1e-12)
-    elif change == "snow":
-        transfer = quick.weakening.loaded(snow_cover(healthy.frame, 30), [0.1])[0]
-        exact = Scenario(snow=0.1, snow_side_deg=30).applied(healthy)
-    elif change == "support":
-        transfer, exact = (
-            quick.weakening.softened("J53", [0.05])[0],
-            Scenario(soft={"J53": 0.05}).applied(healthy),
-        )
-    else:
-        transfer, exact = (
-            quick.weakening.heavier("J12", 0.1),
-            Structure(healthy.frame, mass=1 + 0.1 * (np.arange(81) == 11)),
-        )
-    before, own, solved = (
-        np.array(each.covariances)[:, 0]
-        for each in (quick.healthy(), quick.outcome(transfer), Expectation(exact).healthy())
-    )
-    own, solved = (log_ratio(each, whitener(before)) for each in (own, solved))
-    # They differ only in how damping follows the change.
-    assert np.linalg.norm(own - solved) < 0.1 * np.linalg.norm(solved)
-
-
-def test_tuning_finds_a_structure_that_is_far_from_its_model():
-    site = tower()
-    softer = tuple(section.model_copy(update={"e_pa": 0.8 * section.e_pa}) for section in site.sections)
-    real = site.model_copy(
-        update={"sections": softer, "ambient": site.ambient.model_copy(update={"damping": 0.035})}
-    )
-    simulation = Simulation(real, replace(FIELD, swing_c=0), seed=2)
-    learned = learn_baselines(site, simulated_samples(simulation, 80))
-    tuned = tune(site, [each.baseline.pattern for each in learned])
-    assert tuned.structure.frequencies_hz[:6] == pytest.approx(simulation.built.frequencies_hz[:6], rel=0.01)
-    assert tuned.structure.frame.site.ambient.damping == pytest.approx(0.035, rel=0.2)

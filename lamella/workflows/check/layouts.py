@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count as numbers
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from fusion_center.training.observed import observe
 from fusion_center.training.placement import modal_model, place, zones
 from fusion_center.training.visibility import Sight, survey
-from lamella.workflows.models import design
+from lamella.workflows.models import simulated_samples
 from shared.arrays import Floats, Integers
 from shared.errors import InputError
 from shared.frame.assembly import Frame
@@ -21,7 +23,11 @@ from shared.progress import Progress
 from shared.site import Axis, Plane, Sensor, Site
 from shared.site_files.regions import changed, with_gateways
 from shared.site_files.sensors import MAX_CHANNELS, MAX_GATEWAYS
+from shared.units import DAY_S
+from simulator.conditions import CONDITIONS
+from simulator.simulation import Simulation
 
+WINDOWS = 30  # simulated, spread over a day
 MOST_PROPOSED = 64
 POOL = 16  # joints tried for a gateway
 USUAL_COUNT = 4  # accelerometers on a gateway, where the site has none to go by
@@ -35,9 +41,11 @@ _MOVING: dict[Plane | None, tuple[Axis, ...]] = {
 
 
 def sights_of(site: Site, progress: Progress) -> list[Sight]:
-    """By the same baselines and signatures that `lamella train` starts from."""
-    model, learned = design(site, progress)
-    return survey(site, model, [each.baseline.pattern for each in learned], progress)
+    """Under all the real conditions together, on the structure as it is drawn."""
+    weather = replace(CONDITIONS["all"], model_error=0, as_built=False, climate=None, swing_c=0, sun=False)
+    stride = max(1, round(DAY_S / WINDOWS / site.sampling.window_s))
+    samples = simulated_samples(Simulation(site, weather), WINDOWS, progress, stride)
+    return survey(site, [observe(site, name, own) for name, own in samples.items()], progress)
 
 
 def propose(structure: Structure, count: int, gateways: int | None, progress: Progress) -> Site:

@@ -1,18 +1,22 @@
 """From samples to the verdict, on a small tower that is 3% off its model, in changing weather."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edge_node.scoring.pipeline import Pipeline
+from edge_node.windowing.conditioning import Conditioner
 from fusion_center.diagnosis.monitor import Monitor
 from lamella.workflows.trials import Trials, commissioned
 from shared.protocol.decision import Decision
 from shared.protocol.messages import BadMessage
 from simulator import faults
-from simulator.scenario import FIELD, HEALTHY, Scenario
+from simulator.conditions import FIELD
+from simulator.scenario import HEALTHY, Scenario
 from tests.support.structures import SEED, tower
 
 MEMBERS = [member.name for member in tower().members]
@@ -105,7 +109,7 @@ def test_a_repair_clears_the_finding(trials):
 @pytest.mark.parametrize("side_deg", [None, 20, 200])
 def test_snow_is_a_change_and_no_members_fault(trials, side_deg):
     said = states(trials, Scenario(snow=0.1, snow_side_deg=side_deg))
-    assert said[-1].state == "changed"
+    assert (said[-1].state, bool(said[-1].added_load)) == ("changed", True)
     assert not any(each.state == "intact" or each.findings or each.sensor_faults for each in said)
     assert said[-1].grade("A1-A2") == "unknown"
 
@@ -113,12 +117,8 @@ def test_snow_is_a_change_and_no_members_fault(trials, side_deg):
 def test_a_soft_support_is_no_distant_members_fault(trials):
     said = trials.run(Scenario(soft={"B0": 0.3}), 8)
     assert said.state in ("changed", "damaged")
+    assert "B0" in (*said.findings, *said.candidates)[0].member
     assert all("B0" in member for member in named(said))
-
-
-def test_widespread_damage_is_a_change_with_candidates(trials):
-    said = trials.run(Scenario(dict.fromkeys(MEMBERS[1:18:3], 0.5)), 8)
-    assert (said.state, bool(said.candidates)) == ("changed", True)
 
 
 @pytest.mark.parametrize("temperature_c", [-5, 35])
@@ -128,23 +128,80 @@ def test_a_temperature_outside_the_commissioned_range_is_said(trials, temperatur
     assert "10 °C outside the commissioned range" in said.reasons[0]
 
 
-def test_damage_still_shows_outside_that_range(trials):
-    assert trials.run(Scenario({"A0-B1": 0.6}, temperature_c=35), 6).state == "changed"
+def test_damage_is_still_named_outside_that_range(trials):
+    assert named(trials.run(Scenario({"A0-B1": 0.6}, temperature_c=35), 6)) == ["A0-B1"]
 
 
 @pytest.mark.parametrize("kind", faults.KINDS)
 def test_a_sensor_fault_is_named_and_is_no_damage(trials, kind):
     target = "atB3" if kind == "rotated" else "atB3.y"
     said = states(trials, Scenario(faults={target: kind}), 5)
-    channel = "*" if kind in faults.CLOCK_FAULTS else target
-    assert [(f.gateway, f.channel, f.kind) for f in said[-1].sensor_faults] == [("gb", channel, kind)]
+    channels = ["*"] if kind in faults.CLOCK_FAULTS else ["atB1.x", target] if kind == "swapped" else [target]
+    assert [(f.gateway, f.channel, f.kind) for f in said[-1].sensor_faults] == [
+        ("gb", c, kind) for c in channels
+    ]
     assert {each.state for each in said} <= set(QUIET)
-    assert (said[-1].grade("B1-B2"), said[-1].grade("A1-A2")) == ("unknown", "intact")
+    own = "unknown" if kind in faults.CLOCK_FAULTS else "intact"  # one bad channel costs one channel
+    assert (said[-1].grade("B1-B2"), said[-1].grade("A1-A2")) == (own, "intact")
 
 
 @pytest.mark.parametrize("kind", ["dead", "rescaled"])
-def test_the_other_gateways_carry_on_past_a_fault(trials, kind):
-    assert named(trials.run(Scenario({"B1-C2": 0.5}, faults={"atB3.y": kind}), 10)) == ["B1-C2"]
+def test_damage_is_named_with_a_bad_channel_on_every_gateway(trials, kind):
+    spoiled = {"atA2.x": "dead", "atB3.y": kind, "atC2.x": "dead"}
+    (finding,) = trials.run(Scenario({"B1-C2": 0.5}, faults=spoiled), 10).findings
+    assert (finding.member, finding.gateways) == ("B1-C2", ("ga", "gb", "gc"))
+    assert finding.loss == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("member", ["A2-A3", "B2-B3", "B2-C3", "A3-B3"])
+def test_damage_beside_a_sensor_is_not_blamed_on_it(trials, member):
+    said = states(trials, Scenario({member: 0.9}), 4)
+    assert (named(said[-1]), any(each.sensor_faults for each in said)) == ([member], False)
+
+
+def test_damage_that_comes_and_goes_is_given_the_loss_that_it_reaches(trials):
+    said = trials.run(Scenario({"B1-C2": 0.5}, damage_every=5), 22)
+    (finding,) = said.findings
+    assert (finding.member, finding.intermittent, finding.windows, said.reasons) == ("B1-C2", True, 4, ())
+    assert finding.loss == pytest.approx(0.5, abs=0.1)
+
+
+def test_each_member_that_fails_has_its_own_onset_and_loss(trials):
+    damage, onsets_s = {}, {}
+    for step, _ in enumerate(trials.follow(Scenario(), 70)):
+        if member := {0: "A0-B1", 40: "C1-A2", 55: "B0-B1"}.get(step):
+            damage[member], onsets_s[member] = 0.5, trials.simulation.time_s
+            trials.simulation.scenario = Scenario(dict(damage))
+    findings = trials.assess().findings
+    assert {each.member: each.loss for each in findings} == pytest.approx(damage, abs=0.1)
+    assert {each.member: each.onset_s for each in findings} == pytest.approx(onsets_s, abs=250)
+    assert all(each.loss_interval[0] <= 0.5 <= each.loss_interval[1] for each in findings)
+
+
+def test_of_many_damaged_members_none_is_called_intact(trials):
+    damage = dict.fromkeys(MEMBERS[1:18:3], 0.5)
+    said = trials.run(Scenario(damage), 8)
+    assert said.state in ("changed", "damaged")
+    assert "intact" not in map(said.grade, damage)
+
+
+def test_intact_is_earned_and_says_what_it_covers(tower_bundle, trials):
+    monitor, said = Monitor(tower_bundle), []
+    for window in trials.follow(HEALTHY, 36):
+        for gateway, decision in window:
+            monitor.add(gateway, decision, decision.time_s)
+        said.append(monitor.assess())
+    first, last = said[0], said[-1]
+    assert (first.state, "too few windows" in first.reasons[0], last.state) == ("unknown", True, "intact")
+    assert first.coverage.members_checked < last.coverage.members_checked == len(MEMBERS) - len(last.unknown)
+    assert (last.coverage.members, last.coverage.seconds) == (len(MEMBERS), pytest.approx(3600, rel=0.02))
+    assert 0.05 <= last.coverage.loss <= 0.3
+
+
+@pytest.mark.parametrize("weather", [{"wind": True}, {"fan": True}, {"wind": True, "fan": True}])
+def test_a_loading_that_the_baseline_never_saw_is_no_change_and_hides_none(trials, weather):
+    assert {each.state for each in states(trials, Scenario(**weather), 20)} <= set(QUIET)
+    assert named(trials.run(Scenario({"B1-C2": 0.4}, **weather), 12)) == ["B1-C2"]
 
 
 @pytest.mark.parametrize("event", [Scenario(impact="B2"), Scenario(gust=2), Scenario(gust=15)])
@@ -157,8 +214,8 @@ def test_an_impact_or_a_gust_is_neither(trials, event):
     assert (said[-1].state, any(each.sensor_faults for each in said)) == ("intact", False)
 
 
-def test_a_storm_that_lasts_is_unknown(trials):
-    assert trials.run(Scenario(gust=15), 8).state == "unknown"
+def test_a_storm_that_lasts_is_no_change(trials):
+    assert {each.state for each in states(trials, Scenario(gust=15), 12)} <= set(QUIET)
 
 
 def test_a_silent_gateway_leaves_its_region_unknown(trials):
@@ -201,7 +258,17 @@ def test_a_large_gauge_change_alone_is_a_change(trials):
         (g, each.model_copy(update=moved) if g == "ga" else each) for g, each in decisions(trials, HEALTHY)
     ]
     said = heard(trials, pairs)
-    assert (said.state, said.reasons) == ("changed", ("gauge strain has moved",))
+    assert (said.state, said.reasons, said.near[-1]) == ("changed", ("gauge strain has moved",), "strain")
+
+
+def test_a_finding_does_not_hide_a_gauge_that_has_moved_elsewhere(trials, damaged):
+    moved = {"gauges": {"strain": 1e-3, "sag": 0.0}}
+    said = heard(trials, [(g, each.model_copy(update=moved) if g == "ga" else each) for g, each in damaged])
+    assert (named(said), said.reasons, said.grade("A1-A2")) == (
+        ["B1-C2"],
+        ("gauge strain has moved",),
+        "unknown",
+    )
 
 
 def test_order_and_repeats_change_nothing(trials, damaged):
@@ -228,41 +295,59 @@ def test_scores_that_do_not_fit_are_refused(tower_bundle, scores):
         Monitor(tower_bundle).add("ga", Decision(model=tower_bundle.version, time_s=0, scores=scores), 0)
 
 
-def test_no_well_formed_decision_breaks_the_monitor(tower_bundle):
+def test_whatever_well_formed_decisions_hold_the_verdict_is_valid_json(tower_bundle, damaged):
     number = st.floats(allow_nan=False, allow_infinity=False)
     halves = st.lists(st.floats(-6e4, 6e4), min_size=1, max_size=4)
-    decision = st.builds(
-        lambda **fields: Decision(**fields),
-        model=st.just(tower_bundle.version),
-        time_s=st.floats(0, 3000),
-        scores=st.just(b"")
-        | halves.map(lambda values: np.resize(values, len(MEMBERS)).astype("<f2").tobytes()),
-        novelty=st.none() | number,
-        energy=st.none() | number,
-        gauges=st.dictionaries(st.sampled_from(["strain", "sag", "other"]), number),
-        curvature=st.lists(st.none() | number, max_size=3).map(tuple),
-    )
 
-    @given(st.lists(st.tuples(st.sampled_from(["ga", "gb", "gc"]), decision), max_size=8))
+    @st.composite
+    def spoiled(draw):
+        gateway, real = draw(st.sampled_from(damaged))
+        packed = {
+            name: np.resize(draw(halves), len(getattr(real, name)) // 2).astype("<f2").tobytes()
+            for name in draw(st.sets(st.sampled_from(["scores", "shifts"])))
+        }
+        others = {
+            "spread": st.floats(1e-30, 1e30),
+            "temperature_c": st.none() | number,
+            "energy": st.none() | number,
+            "gauges": st.dictionaries(st.sampled_from(["strain", "sag", "other"]), number),
+            "curvature": st.lists(st.none() | number, max_size=3).map(tuple),
+        }
+        return gateway, real.model_copy(update=packed | draw(st.fixed_dictionaries({}, optional=others)))
+
+    @given(st.lists(spoiled(), max_size=8))
     def check(pairs):
         monitor = Monitor(tower_bundle)
         for gateway, each in pairs:
             monitor.add(gateway, each, each.time_s)
-        json.dumps([monitor.assess().model_dump(), monitor.explain("A1-A2").model_dump()], allow_nan=False)
+        for said in (monitor.assess(), monitor.explain("A1-A2")):
+            assert type(said).model_validate_json(json.dumps(said.model_dump(), allow_nan=False)) == said
 
     check()
 
 
-def test_one_thermometer_may_stand_in_for_another_but_with_none_nothing_is_intact(trials):
-    healthy = decisions(trials, HEALTHY)
-
-    def state(dead):
-        blind = {"temperature_c": None, "gauges": {}}
-        return heard(
-            trials, [(g, each.model_copy(update=blind) if g in dead else each) for g, each in healthy]
-        ).state
-
-    assert (state({"ga"}), state({"ga", "gb", "gc"})) == ("intact", "unknown")
+@pytest.mark.parametrize(
+    ("dead", "strain", "state"),
+    [
+        ({"tga"}, 0, "intact"),
+        ({"tga"}, 3e-4, "changed"),
+        ({"tga", "tgb", "tgc"}, 0, "unknown"),
+        ({"tga", "tgb", "tgc"}, 1e-3, "changed"),
+    ],
+)
+def test_one_thermometer_stands_in_for_another_and_gauges_need_none(
+    tower_bundle, trials, dead, strain, state
+):
+    site, monitor = tower_bundle.site, Monitor(tower_bundle)
+    trials.simulation.scenario = Scenario(temperature_c=24)
+    stages = {g.name: (Conditioner(site, g.name), Pipeline(tower_bundle, g.name)) for g in site.gateways}
+    for _ in range(30):
+        for gateway, (block,) in trials.simulation.step().items():
+            conditioner, pipeline = stages[gateway]
+            for window in conditioner.push(block):
+                working = {n: v + strain * (n == "strain") for n, v in window.gauges.items() if n not in dead}
+                monitor.add(gateway, pipeline.decide(replace(window, gauges=working)), window.start_s)
+    assert monitor.assess().state == state
 
 
 def test_damage_to_an_unwatched_member_is_not_put_down_to_a_watched_one(tmp_path):

@@ -14,7 +14,7 @@ from fusion_center.grading import (
     MemberGrading,
     describe,
     grade,
-    reported_grade,
+    grade_by,
 )
 from fusion_center.grading.fuzzy import relation
 from fusion_center.grading.tables import place
@@ -80,7 +80,7 @@ def test_memberships_match_all_but_the_last_entry_of_the_papers_matrix():
 
 @pytest.mark.parametrize("absent", range(4))
 def test_the_worked_example_stays_moderate_without_any_one_indicator(absent):
-    assert reported_grade([np.where(np.arange(4) == absent, NAN, EXAMPLE)]) == [MODERATE]
+    assert grade([np.where(np.arange(4) == absent, NAN, EXAMPLE)]).grade == [MODERATE]
 
 
 @pytest.mark.parametrize("times", [1, 2, -2, 1e300, np.inf])
@@ -102,7 +102,7 @@ def test_changes_count_by_magnitude(seed, table):
 def test_a_worse_reading_never_improves_the_grade(seed, other, table, weights):
     readings = draw(seed, table)
     worse = np.maximum(readings, np.nan_to_num(draw(other, table, absent=0.7)))
-    assert (reported_grade(worse, table, weights) >= reported_grade(readings, table, weights)).all()
+    assert (grade(worse, table, weights).grade >= grade(readings, table, weights).grade).all()
 
 
 @given(seeds, tables, weights)
@@ -110,10 +110,9 @@ def test_the_grade_is_the_worst_readings_or_one_step_below_it(seed, table, weigh
     readings = draw(seed, table)
     readings = readings[~np.isnan(readings).all(axis=1)]
     own = intervals(readings, table)
-    reported = reported_grade(readings, table, weights)
+    reported = grade(readings, table, weights).grade
     assert set(own.max(axis=1) - reported) <= {0, 1}
     assert (reported >= np.where(np.isnan(readings), SEVERE, own).min(axis=1)).all()
-    assert np.array_equal(reported, grade(readings, table, weights).grade)
 
 
 def test_the_cases_that_maximum_membership_gets_wrong():
@@ -129,8 +128,26 @@ def test_a_lone_indicator_gives_its_own_interval_in_every_method(seed, table, we
     assert (every_grade(grade(readings, table, weights)) == intervals(readings, table)[:, column]).all()
 
 
+@pytest.mark.parametrize("method", ["median", "fuzzy", "matter_element", "fnn"])
+def test_any_chosen_method_keeps_the_safety_rule(method):
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        readings = np.where(rng.random(4) < 0.3, NAN, rng.uniform(0, 0.6, 4) * PAPER_EDGES[:, -1])
+        readings[2] = rng.uniform(0, 0.7)
+        before, after = (
+            grade_by(method, each, PAPER_EDGES, PAPER_WEIGHTS) for each in (readings, 1.3 * readings)
+        )
+        assert intervals(readings[None], PAPER_EDGES).max() - 1 <= before <= after
+
+
+def test_the_chosen_method_sets_the_grade():
+    readings = np.array([2.0, 0.0005, 0.3, NAN])
+    chosen = {name: grade_by(name, readings, PAPER_EDGES, [1, 1, 1.5, 1]) for name in ("median", "fuzzy")}
+    assert chosen == {"median": MODERATE - 1, "fuzzy": MODERATE}
+
+
 def test_ties_go_to_the_worse_grade():
-    assert reported_grade([[5.5, 0.0055, NAN, NAN]], weights=[1, 1, 1, 1]) == [MODERATE]
+    assert grade([[5.5, 0.0055, NAN, NAN]], weights=[1, 1, 1, 1]).grade == [MODERATE]
     rounded_down = np.nextafter(0.003, 0)  # as a conversion of units may leave it
     assert (every_grade(grade([[NAN, rounded_down, NAN, NAN]])) == MODERATE).all()
 

@@ -18,7 +18,7 @@ def test_members_are_seen_alike_or_unseen():
         "half": [0, 10, 0.1],
         "faint": [0, 0, 1],
     }
-    found = sights(list(signatures), gram_of([*signatures.values()]), window_s=200)
+    found = sights(list(signatures), gram_of([*signatures.values()]), alarm=4)
     assert [(sight.seen, sight.mistaken_for) for sight in found] == [
         (True, None),
         (True, None),
@@ -26,10 +26,6 @@ def test_members_are_seen_alike_or_unseen():
         (True, "twin"),
         (False, None),
     ]
-
-
-def test_more_windows_in_the_hour_show_more():
-    assert [sights(["only"], gram_of([[2]]), window_s)[0].seen for window_s in (600, 40)] == [False, True]
 
 
 @given(st.integers(0, 1000))

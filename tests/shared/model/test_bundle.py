@@ -23,7 +23,7 @@ def bundle(tmp_path):
 def test_the_manifest_is_readable_and_holds_the_feature_settings(bundle):
     manifest = json.loads((bundle.path / "manifest.json").read_text())
     assert (manifest["format"], manifest["sampling"]["wavelet"], manifest["gateways"]) == (
-        1,
+        2,
         "db20",
         ["ga", "gb", "gc"],
     )
@@ -47,7 +47,7 @@ def test_a_changed_file_is_refused(bundle, name):
 
 def test_a_newer_format_asks_for_an_upgrade(bundle):
     file = bundle.path / "manifest.json"
-    file.write_text(file.read_text().replace('"format": 1', '"format": 2'))
+    file.write_text(file.read_text().replace('"format": 2', '"format": 3'))
     with pytest.raises(InputError, match="upgrade"):
         Bundle.open(bundle.path)
 

@@ -4,8 +4,7 @@ import pywt
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.model.mounting import corrections, gain_and_turn
-from shared.model.pattern import floored, log_ratio, whitener
+from shared.model.pattern import log_ratio, whitener
 from shared.signals.features import (
     band_covariances,
     flatten,
@@ -64,14 +63,3 @@ def test_the_log_ratio_heeds_neither_unit_nor_offset(power, offset):
     plain = log_ratio(covariances_of(window), whitener(covariances_of(baseline)))
     scaled = [covariances_of((each + offset) * 10.0**power) for each in (window, baseline)]
     assert log_ratio(scaled[0], whitener(scaled[1])) == pytest.approx(plain, abs=1e-4)
-
-
-@given(st.floats(-np.pi, np.pi), st.floats(0.5, 2))
-def test_a_sensors_turn_and_gain_are_recovered(angle, gain):
-    healthy = noise(6, 3) @ noise(3, 4096, seed=1) + 0.1 * noise(6, 4096, seed=2)
-    spoiled = healthy.copy()
-    spoiled[:2] = (
-        gain * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ healthy[:2]
-    )
-    (mixing,) = corrections(covariances_of(spoiled), floored(covariances_of(healthy)), [slice(0, 2)])
-    assert gain_and_turn(mixing) == pytest.approx((abs(np.log(gain)), 2 * abs(np.sin(angle / 2))), abs=0.2)

@@ -1,0 +1,87 @@
+"""How a change has gone over time: when it began, how large it is now, and whether it comes and goes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shared.arrays import Flags, Floats
+
+SWITCH = 16.0  # the cost of a step from one level to another: twice the log odds against it
+LEVEL_RATIO = 1.2  # between neighbouring levels
+WAVER = 0.25  # the share by which a steady change's size varies with the loading
+ALIKE = 1.3  # levels within this factor are one plateau
+OVER_S = 1800.0  # a change that has not shown for so long is over; a shorter pause is part of it
+
+
+@dataclass(frozen=True)
+class Course:
+    levels: Floats  # by age, newest first; 0 where it did not show, and before it began
+    heard: Flags  # by age
+    over_windows: int
+
+    @cached_property
+    def shown(self) -> Flags:
+        flags: Flags = self.heard & (self.levels > 0)
+        return flags
+
+    @property
+    def calm(self) -> int:
+        """How many windows have been heard since it last showed."""
+        return int(self.heard[: self.shown.argmax()].sum())
+
+    @property
+    def over(self) -> bool:
+        return self.calm >= self.over_windows
+
+    @cached_property
+    def _spells(self) -> list[np.ndarray]:
+        """The ages of each spell in which it showed, newest first, back to the last long pause."""
+        ages = np.flatnonzero(self.shown)
+        pauses = np.diff(np.cumsum(self.heard)[ages]) - 1
+        kept = 1 + int(np.argmax(np.append(pauses >= self.over_windows, True)))
+        return np.split(ages[:kept], np.flatnonzero(pauses[: kept - 1]) + 1)
+
+    @property
+    def windows(self) -> int:
+        return sum(map(len, self._spells))
+
+    @property
+    def spells(self) -> int:
+        return len(self._spells)
+
+    @property
+    def onset(self) -> int:
+        return int(self._spells[-1][-1])
+
+    @cached_property
+    def plateau(self) -> Flags:
+        """The windows that give its size: those like the newest, or like the worst if it comes and goes."""
+        recent = self.shown & (np.arange(len(self.levels)) <= self.onset)
+        level = self.levels[recent].max() if self.spells > 1 else self.levels[recent][0]
+        flags: Flags = recent & (self.levels <= level * ALIKE) & (self.levels >= level / ALIKE)
+        return flags
+
+
+def follow(series: Floats, variances: Floats, least: float, span: int, window_s: float) -> Course:
+    """The likeliest run of levels, none under `least`, through a series by age (Viterbi's algorithm).
+
+    `variances` are infinite where there is no window. A change too faint to be followed is taken to have
+    been steady over the newest `span` ages.
+    """
+    heard = np.isfinite(variances)
+    values, least = series[heard].astype(float), max(least, 1e-4 * float(series[heard].max()), 1e-12)
+    steps = np.arange(np.log(max(values.max(), least) / least) / np.log(LEVEL_RATIO) + 1)
+    levels = np.append(0, least * LEVEL_RATIO**steps)
+    spreads = variances[heard][:, None] + (WAVER * levels) ** 2
+    costs = (values[:, None] - levels) ** 2 / spreads + np.log(spreads)
+    for later, now in zip(costs[:0:-1], costs[-2::-1], strict=True):
+        now += np.minimum(later, later.min() + SWITCH)
+    path = [int(costs[0].argmin())]
+    for row, lowest, best in zip(costs[1:], costs[1:].min(axis=1), costs[1:].argmin(axis=1), strict=True):
+        path.append(path[-1] if row[path[-1]] <= lowest + SWITCH else int(best))
+    by_age = np.zeros(len(series))
+    by_age[heard] = levels[path]
+    if not by_age.any():
+        by_age[: max(span, int(heard.argmax()) + 1)] = least
+    return Course(by_age, heard, max(3, min(round(OVER_S / window_s), len(series) // 4)))

@@ -1,0 +1,197 @@
+"""From the causes that the locator found to findings, candidates and the parts that are left in doubt."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fusion_center import grading
+from fusion_center.diagnosis.atlas import LOSSES, at_size
+from fusion_center.diagnosis.grades import GradeTables
+from fusion_center.diagnosis.locator import FREEDOM, FURTHER_GAIN, Located, Locator
+from fusion_center.diagnosis.sequential import HOUR, LEAST_SHARE, Test
+from shared.arrays import Flags, Floats
+from shared.protocol.verdict import AddedLoad, Candidate, Finding
+from shared.site import Site
+
+CANDIDATES = 5
+LEAST_CONFIDENCE = 0.6  # below it the place is uncertain
+LEAST_CHANCE = 0.006  # no candidate is less likely: the frame may be wrong in a way that nothing shows
+CAUTION, CAUTIOUS_SHARE = 4.0, 0.1  # for the same reason, the costs may be this many times too great
+HALF_SURE = 0.6  # the share of a change that stays unexplained, at which a cause is as likely wrong as right
+LOSS_ERROR = 0.2  # the standard deviation of a loss's log odds that the loading and the frame cause
+SUPPORT = 4.0  # the gain from which a gateway counts as speaking for a cause
+LIKENESS = 0.7  # the cosine between two signatures from which one could hide behind the other
+
+
+@dataclass
+class Explanation:
+    findings: list[Finding] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+    added_load: AddedLoad | None = None
+    near: tuple[str, ...] = ()
+    unexplained: bool = False  # the place of some change is uncertain
+    doubted: Flags | None = None  # (causes,) those that could hide behind what was found
+    gauges: Floats | float = 0.0  # how far the causes move each gauge
+    plateaus: dict[str, Flags] = field(default_factory=dict)  # the ages behind each finding
+
+
+class Explainer:
+    def __init__(self, site: Site, tables: GradeTables, locator: Locator, test: Test) -> None:
+        self._site, self._tables, self._locator, self._test = site, tables, locator, test
+        self._atlas = locator.templates.atlas
+
+    def explain(self) -> Explanation:
+        found, atlas, sure = self._locator.locate(), self._atlas, self._test.strongest >= self._test.alarm
+        said = Explanation()
+        current = [each for each in found if not each.course.over and self._matters(each)]
+        for each in current:
+            sureness, dissenters = self._fit(each, found)
+            chances = self._chances(each) * sureness
+            ranked, row, size = self._ranked(each, chances), each.likeliest, self._loss(each, each.likeliest)
+            said.reasons += [
+                f"gateway {name} contradicts the others: check its sensors" for name in dissenters
+            ]
+            said.near = said.near or self._near(chances)
+            if not (sure and self._test.lasted(each.course, 1)):
+                said.candidates += ranked
+                said.unexplained = True
+                continue
+            said.gauges = said.gauges + at_size(atlas.gauges[row].T, size)
+            if chances[atlas.kinds == "load"].sum() >= LEAST_CONFIDENCE:
+                said.added_load = self._added_load(row, size)
+            elif atlas.kinds[row] != "load" and ranked[0].confidence >= LEAST_CONFIDENCE:
+                said.findings.append(self._finding(each, ranked))
+                said.plateaus[ranked[0].member] = each.course.plateau
+                if atlas.kinds[row] == "seized":
+                    said.reasons.append(
+                        f"bearing {ranked[0].member} has seized: its loss is that of its give"
+                    )
+            else:
+                said.candidates += ranked
+                said.unexplained = True
+                poor = sureness < LEAST_CONFIDENCE
+                said.reasons.append(
+                    "no member explains the change well"
+                    if poor
+                    else "the evidence cannot yet tell the candidates apart"
+                )
+        if not found:
+            said.unexplained = True
+        said.findings.sort(key=lambda finding: (-finding.confidence, -finding.loss))
+        said.candidates = sorted(said.candidates, key=lambda candidate: -candidate.confidence)[:CANDIDATES]
+        said.doubted = self._doubted(found)
+        return said
+
+    def _matters(self, located: Located) -> bool:
+        least = LEAST_SHARE * self._site.grading.losses[0]
+        return (
+            self._atlas.kinds[located.likeliest] == "load" or self._loss(located, located.likeliest) >= least
+        )
+
+    def _fit(self, located: Located, found: list[Located]) -> tuple[float, list[str]]:
+        """How likely it is that so good a fit is the truth, and the gateways that it does not fit at all."""
+        locator, ages = self._locator, located.course.plateau[None]
+        left, precisions = (each[:, 0] for each in locator.means(locator.left(found), ages))
+        own = locator.means(located.effect, ages)[0][:, 0]
+        after, explained = (
+            locator.excess(np.sum(left**2, axis=1) * precisions),
+            np.sum(own**2, axis=1) * precisions,
+        )
+        trust = 1 / (1 + after / FREEDOM)
+        share = trust @ after / (trust @ (after + explained * (located.gains > 0)) + 1e-9)
+        against = ((after > 5 * FREEDOM) & (located.gains < SUPPORT) & (after > 4 * np.median(after[:-1])))[
+            :-1
+        ]
+        names = [gateway.name for gateway, flag in zip(self._site.gateways, against, strict=True) if flag]
+        return float(1 / (1 + (share / HALF_SURE) ** 6)), names
+
+    def _chances(self, located: Located) -> Floats:
+        sharp, blunt = (np.exp(located.costs / (-2 * each)).sum(axis=1) for each in (1, CAUTION))
+        chances: Floats = (1 - CAUTIOUS_SHARE) * sharp / sharp.sum() + CAUTIOUS_SHARE * blunt / blunt.sum()
+        return chances
+
+    def _loss(self, located: Located, row: int) -> float:
+        return float(np.average(LOSSES, weights=np.exp((located.costs[row] - located.costs[row].min()) / -2)))
+
+    def _ranked(self, located: Located, chances: Floats) -> list[Candidate]:
+        ranked: dict[str, Candidate] = {}
+        for row in np.lexsort((located.costs.min(axis=1), -chances)).tolist():
+            name = str(self._atlas.names[row])
+            if self._atlas.kinds[row] != "load" and name not in ranked and len(ranked) < CANDIDATES:
+                chance = LEAST_CHANCE + (1 - CANDIDATES * LEAST_CHANCE) * float(chances[row])
+                loss = round(self._loss(located, row), 3)
+                ranked[name] = Candidate(member=name, loss=loss, confidence=int(1e4 * chance) / 1e4)
+        return list(ranked.values())
+
+    def _near(self, chances: Floats) -> tuple[str, ...]:
+        nearness = chances @ (1 / (1 + self._atlas.distances_m) ** 2)
+        names = [sensor.name for sensor in self._site.sensors if sensor.kind == "accelerometer"]
+        local = chances[self._atlas.kinds == "load"].sum() < chances.sum() / 2
+        return tuple(names[index] for index in np.argsort(-nearness)[: 3 * local])
+
+    def _added_load(self, row: int, size: float) -> AddedLoad:
+        atlas = self._atlas
+        return AddedLoad(
+            tonnes=round(size * float(atlas.tonnes[row]), 3),
+            kg_m2=round(size * float(atlas.kg_m2[row]), 1) if np.isfinite(atlas.kg_m2[row]) else None,
+            side=str(atlas.names[row]) or None,
+        )
+
+    def _finding(self, located: Located, ranked: list[Candidate]) -> Finding:
+        row, loss, course, evidence = located.likeliest, ranked[0].loss, located.course, self._test.evidence
+        readings, _ = self._tables.read(row, loss, self._test, course.plateau)
+        graded, gains = self._tables.grade(row, readings), located.gains[:-1]
+        sampled = np.average(
+            (LOSSES - loss) ** 2, weights=np.exp((located.costs[row] - located.costs[row].min()) / -2)
+        )
+        error = 2 * float(np.sqrt(sampled + (LOSS_ERROR * loss * (1 - loss)) ** 2 + 0.01**2))
+        methods = {
+            "fuzzy": graded.fuzzy_grade,
+            "matter_element": graded.matter_element_grade,
+            "fnn": graded.fnn_grade,
+        }
+        return Finding(
+            **ranked[0].model_dump(),
+            grade=grading.GRADES[max(int(graded.grade[0]), 1)],
+            runners_up=tuple(ranked[1:]),
+            gateways=tuple(
+                g.name
+                for g, own in zip(self._site.gateways, gains, strict=True)
+                if own >= min(SUPPORT, gains.max())
+            ),
+            indicators=tuple(
+                name for name, read in zip(grading.INDICATORS, readings, strict=True) if np.isfinite(read)
+            ),
+            windows=course.windows,
+            onset_s=evidence.newest_s - course.onset * evidence.window_s,
+            loss_interval=(round(max(loss - error, 0), 3), round(min(loss + error, 1), 3)),
+            intermittent=course.spells > 1,
+            methods={name: grading.GRADES[int(grade[0])] for name, grade in methods.items()},
+        )
+
+    def _doubted(self, found: list[Located]) -> Flags:
+        """Those whose moderate loss could hide beside these causes, or may have been missed."""
+        locator, templates = self._locator, self._locator.templates
+        moderate = int(np.abs(LOSSES - self._test.residuals.moderate).argmin())
+        at = slice(moderate, moderate + 1)
+        left, ages = (
+            locator.left(found),
+            np.arange(locator.seen.shape[1]) < self._test.lengths[: HOUR + 1, None],
+        )
+        means, precisions = (each[:, -1] for each in locator.means(left, ages))
+        energies = templates.energies[..., moderate] * precisions[:, None]
+        likeness = np.zeros(energies.shape[1])
+        for each in found:
+            own = templates.of(each.likeliest)[:, int(each.costs[each.likeliest].argmin())]
+            products = precisions @ templates.products(own[:, None], at)[:, 0, :, 0]
+            sizes = np.sqrt(energies.sum(axis=0) * (precisions @ np.sum(own**2, axis=1))) + 1e-12
+            likeness = np.maximum(likeness, np.maximum(np.abs(products) / sizes, self._chances(each) > 0.003))
+        now = (np.sum(means**2, axis=1) * precisions)[:, None]
+        now = np.maximum(now, templates.ranks[:, None] * (precisions[:, None] > 0))
+        would_gain = (locator.cost(now + energies * (1 - likeness**2)) - locator.cost(now)).sum(axis=0)
+        suspected = (
+            locator.gains(left, ages, slice(1, None, 3)).sum(axis=0).max(axis=(0, 2)) > FURTHER_GAIN / 2
+        )
+        doubted: Flags = (would_gain < FURTHER_GAIN) | (likeness > LIKENESS) | suspected
+        return doubted

@@ -1,0 +1,145 @@
+"""The one test for change: has any residual's mean, over any recent span of time, left zero?"""
+
+from functools import cache, cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from fusion_center.diagnosis.course import Course, follow
+from fusion_center.diagnosis.history import Evidence
+from fusion_center.diagnosis.residuals import Residuals
+from shared.arrays import Flags, Floats, Integers
+from shared.units import DAY_S
+
+FALSE_ALARM_S = 10 * 365 * DAY_S  # the mean time between false alarms, if residuals scatter as calibrated
+DOUBTED_SHARE = 0.003  # of a healthy structure's time, in which chance alone withholds `intact`
+SPANS_S = (0, 400, 800, 1800, 3600, 7200, 14400, np.inf)  # back from the newest window
+HOUR = SPANS_S.index(3600)
+INDEPENDENT_SPANS = 3  # they overlap, so they count as about this many
+LEAST_SHARE = 0.7  # of the smallest loss that has a grade: a smaller change is none, however sure
+DOUBLING_C = 10.0  # this far outside the baseline's temperatures, the scores' lasting variance is doubled
+PASSING_S, PASSING_WINDOWS = 120.0, 2  # a blow or a gust lasts no longer than the longer of these
+
+
+@cache
+def alarm_level(tests: int, window_s: float) -> float:
+    """In standard deviations."""
+    return _level(window_s / FALSE_ALARM_S, tests)
+
+
+@cache
+def doubt_level(tests: int) -> float:
+    return _level(DOUBTED_SHARE, tests)
+
+
+def _level(chance: float, tests: int) -> float:
+    return -NormalDist().inv_cdf(chance / (2 * INDEPENDENT_SPANS * max(tests, 1)))
+
+
+@cache
+def spans(window_s: float, memory: int) -> tuple[Integers, Floats]:
+    """How many ages each span holds, and which, as (spans, ages)."""
+    lengths = np.round(np.array(SPANS_S) / window_s).clip(np.arange(1, len(SPANS_S) + 1) ** 0.5 // 1, memory)
+    return lengths.astype(int), (np.arange(memory) < lengths[:, None]).astype(np.float32)
+
+
+class Test:
+    """Deviates are in standard deviations. Arrays of scores are (spans, scores) once fused over the gateways,
+    and those of readings are (gateways, spans, readings).
+    """
+
+    def __init__(self, residuals: Residuals, evidence: Evidence) -> None:
+        self.residuals, self.evidence = residuals, evidence
+        self.alarm, self.doubt = alarm_level(residuals.tests, evidence.window_s), doubt_level(residuals.tests)
+        self.lengths, within = spans(evidence.window_s, evidence.heard.shape[1])
+        counts = (evidence.heard @ within.T).clip(1)
+        beyond_c = np.nan_to_num(evidence.beyond_c) @ within.T / counts
+
+        weighted = within * evidence.weights[:, None]
+        self.weights: Floats = weighted.sum(axis=2)  # (gateways, spans)
+        self.counts: Floats = (evidence.weights > 0) @ within.T
+        self.widening: Floats = 1 + (beyond_c / DOUBLING_C) ** 2
+        gains = self.gains(self.counts)
+        self.precisions: Floats = np.einsum("gsc,gc,gs->sc", gains, residuals.answers, self.weights)
+        pulls = np.einsum("gsc,gsc->sc", gains, weighted @ evidence.scores)
+        self.sizes: Floats = pulls / self.precisions.clip(1e-12)  # as shares of the answers
+        matters = np.abs(self.sizes) > LEAST_SHARE * residuals.least
+        self.score_deviates: Floats = self.sizes * np.sqrt(self.precisions) * matters
+
+        read = np.isfinite(evidence.readings)
+        reads = within @ read.astype(np.float32)
+        self.means: Floats = within @ np.where(read, evidence.readings, 0) / reads.clip(1)
+        # With no thermometer working, the temperature may be anywhere in the baseline's range.
+        blind_c = (
+            np.isnan(evidence.beyond_c) @ within.T / counts * np.nan_to_num(np.diff(residuals.ranges_c)) / 4
+        )
+        self.lasting: Floats = residuals.reading_lasting[:, None] + (
+            (beyond_c[..., None] * residuals.slope_errors[:, None]) ** 2
+            + (blind_c[..., None] * residuals.slopes[:, None]) ** 2
+        )
+        self.errors: Floats = np.sqrt(residuals.reading_noise[:, None] / reads.clip(1e-30) + self.lasting)
+        self.reading_deviates: Floats = self.means / self.errors
+
+    def gains(self, counts: Floats) -> Floats:
+        """(gateways, spans, scores): each gateway's say in a fused score, for a window of unit weight."""
+        residuals = self.residuals
+        lasting = (counts * self.widening).astype(np.float32)[..., None] * residuals.lasting[:, None]
+        gains: Floats = residuals.answers[:, None] / (residuals.noise[:, None] + lasting)
+        return gains
+
+    @cached_property
+    def strongest(self) -> float:
+        return float(
+            max(np.abs(each).max(initial=0) for each in (self.score_deviates, self.reading_deviates))
+        )
+
+    @cached_property
+    def moved(self) -> Flags:
+        """(gateways, readings): those that raise an alarm."""
+        flags: Flags = np.abs(self.reading_deviates).max(axis=1) >= self.alarm
+        return flags
+
+    @cached_property
+    def course(self) -> Course:
+        """That of the residual which is furthest from zero."""
+        residuals, evidence = self.residuals, self.evidence
+        if np.abs(self.score_deviates).max(initial=0) == self.strongest:
+            span, score = np.unravel_index(np.abs(self.score_deviates).argmax(), self.score_deviates.shape)
+            gains = self.gains(np.full(self.counts.shape, 3.0))[:, span, score, None] * evidence.weights
+            precisions = residuals.answers[:, score] @ gains
+            series = np.sum(gains * evidence.scores[..., score], axis=0) / precisions.clip(1e-30)
+            variances = np.where(precisions > 0, 1 / precisions.clip(1e-30), np.inf)
+            sign, error = np.sign(self.sizes[span, score]), self.precisions[:, score].max() ** -0.5
+        else:
+            at = np.unravel_index(np.abs(self.reading_deviates).argmax(), self.reading_deviates.shape)
+            gateway, span, reading = at
+            series = evidence.readings[gateway, :, reading]
+            variances = np.where(
+                np.isnan(series), np.inf, residuals.reading_noise[gateway, reading] + self.lasting[at]
+            )
+            sign, error = np.sign(self.means[at]), self.errors[gateway, :, reading].min()
+        return follow(
+            sign * np.nan_to_num(series), variances, self.doubt * error, self.lengths[span], evidence.window_s
+        )
+
+    @property
+    def passing_windows(self) -> int:
+        return max(PASSING_WINDOWS, self.evidence.windows(PASSING_S))
+
+    def lasted(self, course: Course, windows: int) -> bool:
+        """Whether it has shown in more than so many windows, or in all that a short recording has."""
+        return course.windows > min(windows, course.heard.sum() - 1)
+
+
+def current_test(residuals: Residuals, evidence: Evidence) -> Test:
+    """The test of the evidence, less any change that is over and any blow or gust that has passed."""
+    ages = np.arange(evidence.heard.shape[1])
+    while (test := Test(residuals, evidence)).strongest >= test.doubt and test.course.calm:
+        course = test.course
+        if course.over:
+            evidence = evidence.only(ages < course.shown.argmax())
+        elif course.spells == 1 and course.windows <= test.passing_windows:
+            evidence = evidence.only(~course.shown | (ages > course.onset))
+        else:
+            break
+    return test

@@ -1,0 +1,173 @@
+"""The table of states: one look at a structure's evidence, and the verdict that follows."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from fusion_center.diagnosis.coverage import Checked
+from fusion_center.diagnosis.findings import Explainer, Explanation
+from fusion_center.diagnosis.history import Evidence
+from fusion_center.diagnosis.knowledge import Knowledge, particulars
+from fusion_center.diagnosis.locator import Locator
+from fusion_center.diagnosis.residuals import Residuals
+from fusion_center.diagnosis.sequential import HOUR, current_test
+from shared.arrays import Flags
+from shared.protocol.decision import SensorFault
+from shared.protocol.verdict import HEALTHY, Assessment, GatewayFault, State
+
+CURRENT = 4  # windows for which a gateway's evidence is current
+LEAST_WEIGHT = 0.02  # a window that counts for less than this share of a usual one is no evidence
+FAR_C = 8.0  # further outside the baseline's temperatures, nothing is known to be intact
+GAUGE_ERROR = 0.5  # the share by which a gauge may move more or less than the frame predicts
+WAITING = "the newest windows differ from the baseline: waiting to see whether that lasts"
+SILENT = (SensorFault(channel="*", kind="silent"),)
+
+
+def sensor_faults(
+    evidence: Evidence, gateways: tuple[str, ...], silent: Collection[str]
+) -> tuple[GatewayFault, ...]:
+    heard = map(any, evidence.heard[:, :CURRENT].tolist())
+    return tuple(
+        GatewayFault(gateway=name, channel=fault.channel, kind=fault.kind)
+        for name, own, current in zip(gateways, evidence.faults, heard, strict=True)
+        for fault in (own if current and name not in silent else SILENT)
+    )
+
+
+class Judgement:
+    def __init__(
+        self, knowledge: Knowledge, residuals: Residuals, evidence: Evidence, silent: Collection[str]
+    ) -> None:
+        self._knowledge, self._evidence, self._silent = knowledge, evidence, silent
+        self._gateways = knowledge.bundle.manifest.gateways
+        self.test = current_test(residuals, evidence)
+        self.explanation = Explanation()
+        if self.test.strongest >= self.test.doubt and residuals.locates:
+            tables = particulars(knowledge)[1]
+            self.explanation = Explainer(knowledge.bundle.site, tables, self.locator, self.test).explain()
+
+    @cached_property
+    def locator(self) -> Locator:
+        return Locator(particulars(self._knowledge)[0], self.test)
+
+    def assessment(self) -> Assessment:
+        test, said, residuals = self.test, self.explanation, self.test.residuals
+        troubles = list(self._troubles())
+        working = np.array([not trouble for trouble in troubles])
+        checked, moved = Checked(test, working, said.doubted), self._moved()
+        doubts = [*filter(None, troubles), *self._no_thermometer()]
+        departed = test.strongest >= test.doubt and (said.unexplained or moved.any() or not residuals.locates)
+        sure = test.strongest >= test.alarm
+        changed = departed and sure and test.lasted(test.course, test.passing_windows)
+        label = said.findings[0].member if said.findings else self._label() if changed else None
+        lacking = None if doubts or departed else checked.lacking()
+
+        table: tuple[tuple[State, object], ...] = (
+            ("damaged", label),
+            ("changed", changed or said.added_load),
+            ("unknown", departed or doubts or lacking),
+            ("intact", True),
+        )
+        state = next(state for state, holds in table if holds)
+
+        reasons = [*dict.fromkeys(said.reasons), *self._changes(moved)] if changed or label else []
+        if said.added_load:
+            reasons.append(f"the change is most like {said.added_load.in_words()}, such as snow")
+        if departed and not changed:
+            reasons.append(WAITING)
+        if state == "changed" and not reasons:
+            reasons.append("the vibration has left its baseline, and no member explains that")
+        regional = residuals.locates and working.any() and not self._no_thermometer()
+        regional &= state != "changed" and not (departed and (said.unexplained or not said.findings))
+        unknown = residuals.names[~checked.parts & (residuals.kinds == "part")].tolist()
+        everything = not regional and (state != "intact" or bool(residuals.member_count))
+        return Assessment(
+            time_s=self._evidence.newest_s,
+            state=state,
+            reasons=(*reasons, *doubts, *([lacking] if lacking and state == "unknown" else [])),
+            findings=tuple(said.findings),
+            candidates=tuple(said.candidates),
+            label=label or (HEALTHY if state == "intact" else None),
+            sensor_faults=sensor_faults(self._evidence, self._gateways, self._silent),
+            unknown="all" if everything else tuple(dict.fromkeys([*unknown, *self._gauged(moved)])),
+            coverage=None if everything and state != "intact" else checked.coverage,
+            near=self._near(moved) if state in ("changed", "damaged") else (),
+            added_load=said.added_load,
+        )
+
+    def _troubles(self) -> Iterator[str | None]:
+        """For each gateway, why it has no current evidence from working sensors."""
+        evidence = self._evidence
+        weighed = evidence.weights[:, :CURRENT]
+        if not self.test.residuals.locates:  # frequencies can be followed whatever the shaking
+            weighed = np.sign(weighed)
+        heard, weights = evidence.heard[:, :CURRENT].tolist(), weighed.tolist()
+        for index, name in enumerate(self._gateways):
+            newest = heard[index].index(True) if any(heard[index]) else None
+            if newest is None or name in self._silent:
+                yield f"gateway {name} is silent"
+            elif evidence.faults[index] and weights[index][newest] < LEAST_WEIGHT:
+                yield f"gateway {name} has a sensor fault"
+            elif (beyond_c := evidence.beyond_c[index, newest]) > FAR_C:
+                yield f"the temperature at gateway {name} is {beyond_c:.0f} °C outside the commissioned range"
+            elif max(weights[index]) < LEAST_WEIGHT:
+                yield f"the shaking at gateway {name} is too weak, or unlike any that the baseline allows for"
+            else:
+                yield None
+
+    def _no_thermometer(self) -> tuple[str, ...]:
+        blind = np.isnan(self._evidence.beyond_c[:, :CURRENT])
+        if blind.any() and blind[self._evidence.heard[:, :CURRENT]].all():
+            return ("no thermometer is working, so the temperature may be outside the commissioned range",)
+        return ()
+
+    def _moved(self) -> Flags:
+        """(gateways, readings): those that raise an alarm, and that nothing found accounts for."""
+        test, said, residuals = self.test, self.explanation, self.test.residuals
+        if test.strongest < test.alarm:
+            return test.moved
+        expected = np.zeros(test.moved.shape)
+        expected[residuals.is_gauge] = said.gauges
+        # Part of a span may lie before the cause began, so any share of its effect is accounted for.
+        most = (1 + GAUGE_ERROR) * expected[:, None]
+        left = test.means - test.means.clip(np.minimum(most, 0), np.maximum(most, 0))
+        moved: Flags = (np.abs(left) / test.errors).max(axis=1) >= test.alarm
+        return moved & ~(residuals.is_shift & bool(said.findings or said.added_load))
+
+    def _changes(self, moved: Flags) -> Iterator[str]:
+        test = self.test
+        for gateway, reading in np.argwhere(moved).tolist():
+            name = test.residuals.readings[gateway, reading]
+            mean = test.means[gateway, np.abs(test.reading_deviates[gateway, :, reading]).argmax(), reading]
+            if test.residuals.is_gauge[gateway, reading]:
+                yield f"{name} has moved"
+            else:
+                yield f"{name} {'rose' if mean > 0 else 'fell'} by {abs(np.expm1(mean)):.1%}"
+
+    def _moved_gauges(self, moved: Flags) -> list[str]:
+        flags = moved[self.test.residuals.is_gauge].tolist()
+        names = [name for own in self.test.residuals.gauges for name in own]
+        return [name for name, flag in zip(names, flags, strict=True) if flag]
+
+    def _gauged(self, moved: Flags) -> list[str]:
+        """The members whose gauges have moved."""
+        gauges = self._moved_gauges(moved)
+        sensors = self._knowledge.bundle.site.sensors if gauges else ()
+        return [sensor.member for sensor in sensors if sensor.name in gauges and sensor.member]
+
+    def _near(self, moved: Flags) -> tuple[str, ...]:
+        """With no frame to say more: the sensors of the gateways whose frequencies have moved most."""
+        near, test = [*self.explanation.near, *self._moved_gauges(moved)], self.test
+        if not test.residuals.locates:
+            sizes = (np.abs(test.reading_deviates[:, HOUR]) * (moved & test.residuals.is_shift)).max(axis=1)
+            loudest = [self._gateways[index] for index in np.argsort(-sizes) if sizes[index]]
+            near += [
+                s.name for gateway in loudest for s in self._knowledge.bundle.site.accelerometers(gateway)
+            ]
+        return tuple(near[:5])
+
+    def _label(self) -> str | None:
+        labels = self._knowledge.labels
+        label = labels.name(self.test.evidence, self.test.course.plateau) if labels else None
+        return None if label == HEALTHY else label

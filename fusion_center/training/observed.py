@@ -1,0 +1,101 @@
+"""One gateway's healthy windows, checked and measured: all that its baseline is learned from."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from scipy import stats
+
+from shared.arrays import Complexes, Flags, Floats
+from shared.errors import InputError
+from shared.model.pattern import FLOOR, powers
+from shared.signals import modes
+from shared.signals.sample import Sample, Sampler
+from shared.signals.stretch import stretch_of, usual_outline
+from shared.site import Site
+
+LEAST_WINDOWS = 12
+FRAME_FLOOR = 0.002  # a frame predicts how its weak directions vary, so they can be trusted further
+NEAR_STRETCH = 0.003  # windows whose bands were off by about this much, or less, make the mean covariances
+SHARPEST_MODE, STEADIEST_MODE = 0.008, 0.0004  # relative half-width and scatter, under random shaking
+STEADY_BURST = 10.0  # a peak that sharp is a real mode where it rings down after a blow
+BLOW = 4.0  # times the usual burst
+
+
+@dataclass(frozen=True)
+class Observed:
+    floor: float  # see `FLOOR`
+    outline: Floats
+    modes: modes.Modes
+    tones: Flags  # (modes,) as sharp as a machine's hum, which stays put whatever the structure does
+    times_s: Floats  # from here on, a row for each window
+    temperatures_c: Floats
+    covariances: Complexes
+    slips: Floats  # how far the frequencies had moved, beyond how far the bands were moved with them
+    readings: Floats  # see `Baseline`; NaN where there is none
+
+    def mean_covariances(self) -> Complexes:
+        """With every window as loud as the usual one."""
+        loudness = powers(self.covariances).sum(axis=(1, 2))
+        near = max(NEAR_STRETCH, float(np.quantile(np.abs(self.slips), 0.3)))
+        weights = np.exp(-((self.slips / near) ** 2) / 2)
+        return np.tensordot(weights / weights.sum() / loudness * stats.gmean(loudness), self.covariances, 1)
+
+
+def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: bool = True) -> Observed:
+    """Unless `stretching`, the gateway will leave its bands where they are."""
+    sampler = Sampler(site, gateway)
+    samples = _healthy(sampler, sorted(samples, key=lambda sample: sample.time_s))
+    if len(samples) < LEAST_WINDOWS:
+        raise InputError(
+            f"gateway {gateway} has {len(samples)} healthy windows with every sensor working; a baseline "
+            f"needs {LEAST_WINDOWS} of {site.sampling.window_s:.3g} s: record for longer, or mend the sensors"
+        )
+    summaries = np.array([sample.summary for sample in samples])
+    temperatures_c = np.array([sample.temperature_c for sample in samples])
+    outlines, stretches = sampler.outline(summaries), np.zeros(len(samples))
+    applied = np.nan_to_num([sample.stretch for sample in samples])
+    for _ in range(2):
+        usual = usual_outline(outlines, stretches)
+        stretches = np.array([stretch_of(each, usual) for each in outlines])
+        if np.isfinite(stretches).any():
+            stretches -= np.nanmedian(stretches - applied)
+    usual = usual_outline(outlines, stretches)
+
+    tracked = modes.learn(sampler.summariser, summaries, temperatures_c)
+    readings = readings_of(sampler, usual, tracked, samples)
+    shifts = readings[:, 1 : 1 + len(tracked.frequencies_hz)]
+    sharpest = np.maximum(2 * sampler.summariser.bin_hz / tracked.frequencies_hz, SHARPEST_MODE)
+    steady = (tracked.half_widths < sharpest) & (np.nan_to_num(shifts).std(axis=0) < STEADIEST_MODE)
+    return Observed(
+        floor=FRAME_FLOOR if site.members else FLOOR,
+        outline=usual,
+        modes=tracked,
+        tones=steady & (np.median([sample.burst for sample in samples]) < STEADY_BURST / 2),
+        times_s=np.array([sample.time_s for sample in samples]),
+        temperatures_c=temperatures_c,
+        covariances=np.array([sample.covariances for sample in samples]),
+        slips=np.nan_to_num(stretches - applied) * stretching,
+        readings=readings,
+    )
+
+
+def readings_of(sampler: Sampler, outline: Floats, tracked: modes.Modes, samples: Sequence[Sample]) -> Floats:
+    """(windows, readings), against a baseline's outline and modes; see `Baseline`."""
+    tracker = modes.Tracker(sampler.summariser, tracked)
+    stretches = [stretch_of(sampler.outline(sample.summary), outline) for sample in samples]
+    shifts = np.log1p([tracker.measure(sample.summary).shifts for sample in samples])
+    return np.column_stack([stretches, shifts, [sample.gauges for sample in samples]])
+
+
+def _healthy(sampler: Sampler, samples: list[Sample]) -> list[Sample]:
+    if sampler.thermometers:
+        samples = [sample for sample in samples if math.isfinite(sample.temperature_c)]
+    if len(samples) < LEAST_WINDOWS:
+        return samples
+    # Records of another state, listed as healthy by mistake, would teach the baseline to ignore it.
+    unmoved = modes.unmoved(sampler.summariser, np.array([sample.summary for sample in samples]))
+    bursts = np.array([sample.burst for sample in samples])
+    return list(compress(samples, unmoved & (bursts < BLOW * np.median(bursts))))

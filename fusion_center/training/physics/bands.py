@@ -1,0 +1,69 @@
+"""From a frame's transfer functions to the band covariances that its gateways would measure."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from shared.arrays import Complexes, Floats
+from shared.frame.response import anti_alias
+from shared.signals.features import flatten, packet_gains, unflatten
+from shared.site import Site
+from shared.units import G_M_S2
+
+MOST_DROP = 0.3  # of the first frequency; further down the response is taken to be smooth
+STEPS = 1.2  # frequencies to a resonance's half-width, which gives its power to within 0.2%
+
+
+class Bands:
+    """`hz` are just close enough for a resonance at each, and `gains` are each band's weights on them.
+
+    A *density* is (frequencies, values): each gateway's cross-spectra, flattened side by side.
+    """
+
+    def __init__(self, site: Site, damping: float, first_hz: float) -> None:
+        sampling = site.sampling
+        bins = np.fft.rfftfreq(sampling.window_samples, 1 / sampling.rate_hz)
+        steps = np.maximum(damping * bins / STEPS, (first_hz * (1 - MOST_DROP) - bins) / 4)
+        steps = np.minimum(steps, bins[-1] / (2 << sampling.level)).clip(bins[1])
+        places = np.append(0, np.cumsum(bins[1] / steps[1:]))
+        self.hz = np.interp(np.linspace(0, places[-1], math.ceil(places[-1] - 1e-6) + 1), places, bins)
+
+        # The response is taken as straight between them, so a weight gathers the gains of the bins around it.
+        below, beyond = np.divmod(np.interp(bins, self.hz, range(len(self.hz))), 1)
+        gains = packet_gains(sampling.wavelet, sampling.level, sampling.window_samples).T * len(bins) * 2
+        weights = np.zeros((len(self.hz) + 1, gains.shape[1]))
+        np.add.at(weights, below.astype(int), gains * (1 - beyond[:, None]))
+        np.add.at(weights, below.astype(int) + 1, gains * beyond[:, None])
+        self.gains: Floats = weights[:-1].T * anti_alias(self.hz, sampling.rate_hz) ** 2
+        self.white: Floats = weights.sum(axis=0)  # of sensors' noise, which no filter shapes
+        self.noise = (site.ambient.noise_ug_rthz * 1e-6 * G_M_S2) ** 2 * sampling.rate_hz / 2
+
+        self.channels = [len(site.channels(gateway.name)) for gateway in site.gateways]
+        self.rows = [slice(*pair) for pair in pairwise(np.cumsum([0, *self.channels]).tolist())]
+        self._splits = np.cumsum(np.square(self.channels))[:-1]
+        self._diagonal = np.concatenate([np.eye(count).ravel() for count in self.channels])
+
+    def density(self, transfer: Complexes) -> Floats:
+        """Of independent inputs of unit power, from (frequencies, channels, inputs)."""
+        own = [transfer[:, rows] for rows in self.rows]
+        return np.hstack([flatten((each @ each.conj().swapaxes(1, 2))[:, None]) for each in own])
+
+    def crossed(self, left: Complexes, right: Complexes) -> Floats:
+        """The density `left @ right` plus its conjugate transpose, from (..., frequencies, channels, n) and
+        (..., frequencies, n, channels).
+        """
+        halves = [left[..., rows, :] @ right[..., rows] for rows in self.rows]
+        whole = [(half + half.conj().swapaxes(-1, -2))[..., None, :, :] for half in halves]
+        return np.concatenate([flatten(each) for each in whole], axis=-1)
+
+    def power(self, density: Floats) -> float:
+        return float(self.gains.sum(axis=0) @ density @ self._diagonal)
+
+    def covariances(self, density: Floats, noise: float = 0.0) -> list[Complexes]:
+        """Each gateway's (..., bands, channels, channels), from (..., frequencies, values)."""
+        banded = self.gains @ density + noise * self.white[:, None] * self._diagonal
+        return [
+            unflatten(each.reshape(*each.shape[:-2], -1), count)
+            for each, count in zip(np.split(banded, self._splits, axis=-1), self.channels, strict=True)
+        ]

@@ -1,0 +1,81 @@
+"""What a drawing leaves unknown of the structure that was built, and how far each may be off."""
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial import KDTree
+
+from fusion_center.training.physics.dynamics import Dynamics
+from shared.arrays import Floats
+from shared.frame.assembly import Frame
+from shared.frame.structure import Structure
+from shared.model.mounting import sensor_rows
+from shared.site import Site, Springs
+
+# Standard deviations of logarithms: of one part, and of a family of like parts together.
+OWN = {"member": 0.1, "connection": 0.3, "bearing": 0.4, "panel": 0.3, "link": 1e-3}
+FAMILY = {"member": 0.2, "connection": 0.7, "bearing": 1.0, "panel": 0.7, "link": 0.0}
+OVERALL = 0.5  # of every stiffness together
+OWN_MASS, NEARBY_MASS = 0.08, 0.1
+DAMPING, MOUNTING = 0.7, 0.05
+GIVE = 3.0  # a support that is drawn as fixed starts this many times as stiff as the members that meet there
+
+
+def with_give(site: Site) -> Site:
+    """No real support is fixed, so each rests on stiff springs, which the fit may soften."""
+    frame, supports = Frame(site), []
+    for support in site.supports:
+        stiffness = GIVE * frame.diagonal[frame.freedom(support.joint, "x") + np.arange(3)].sum()
+        held = {axis: stiffness for axis in "xyz" if axis in support.held and not support.springs.elastic}
+        supports.append(support.model_copy(update={"springs": Springs(**support.springs.given, **held)}))
+    return Site(**{name: getattr(site, name) for name in Site.model_fields} | {"supports": tuple(supports)})
+
+
+class Unknowns:
+    """A vector of them holds logarithms over the drawing's: of each part's stiffness, of the mass around each
+    joint, and of the damping; and then the errors in the entries of each sensor's mounting.
+    """
+
+    def __init__(self, site: Site) -> None:
+        frame = self.frame = Frame(with_give(site))
+        joints_m = frame.points_m[: len(frame.joints)]
+        self.nearest = KDTree(joints_m).query(frame.points_m)[1]  # each node's joint
+        blocks = [
+            np.ones((rows.stop - rows.start,) * 2)
+            for gateway in site.gateways
+            for rows in sensor_rows(site, gateway.name)
+        ]
+        self.mounted = np.nonzero(linalg.block_diag(*blocks))
+        parts, joints = len(frame.parts), len(joints_m)
+        self.stiffness, self.mass = slice(0, parts), slice(parts, parts + joints)
+        self.damping, self.mounting = parts + joints, slice(parts + joints + 1, None)
+
+        self.families = self._families(site)
+        kinds = [part.kind for part in frame.parts]
+        related = np.equal.outer(self.families, self.families) * np.square([FAMILY[kind] for kind in kinds])
+        apart = np.linalg.norm(joints_m[:, None] - joints_m, axis=2) / np.ptp(joints_m, axis=0).max()
+        self.prior = linalg.block_diag(
+            np.diag(np.square([OWN[kind] for kind in kinds])) + related + OVERALL**2,
+            OWN_MASS**2 * np.eye(joints) + NEARBY_MASS**2 * np.exp(-3 * apart),
+            DAMPING**2,
+            MOUNTING**2 * np.eye(len(self.mounted[0])),
+        )
+
+    def dynamics(self, values: Floats) -> Dynamics:
+        frame = self.frame
+        structure = Structure(frame, np.exp(values[self.stiffness]), np.exp(values[self.mass])[self.nearest])
+        mounting = np.eye(frame.sensed.shape[0])
+        mounting[self.mounted] += values[self.mounting]
+        return Dynamics(
+            structure, min(frame.site.ambient.damping * np.exp(values[self.damping]), 0.3), mounting
+        )
+
+    def _families(self, site: Site) -> np.ndarray:
+        """In words. Members of one section are a family if they are all level, all upright or all sloping."""
+        rises = np.abs(self.frame.directions[:, 2])
+        lies = np.select([rises < 0.05, rises > 0.99], ["level", "upright"], "sloping")
+        members = [
+            f"{lie} members of {m.section}" for m, lie in zip(self.frame.site.members, lies, strict=True)
+        ]
+        drawn, rest = set(site.part_names), self.frame.parts[len(members) :]
+        others = ["supports" if p.kind == "bearing" and p.name not in drawn else f"{p.kind}s" for p in rest]
+        return np.array([*members, *others])
