@@ -10,11 +10,13 @@ from pathlib import Path
 from time import time as wall_time
 
 from edge_node import clock
+from edge_node.delivery.bulletins import Courier
 from edge_node.delivery.heartbeat import Heartbeat
 from edge_node.delivery.outbox import Outbox
 from edge_node.delivery.raw_windows import RawWindows
 from edge_node.delivery.resuming import Resumption
 from edge_node.delivery.uplink import Uplink
+from edge_node.events.modes import ModeReporter
 from edge_node.scoring.models import Models, same_windows
 from edge_node.settings import GatewaySettings
 from edge_node.sources import Source
@@ -23,6 +25,7 @@ from edge_node.windowing.stream import WindowStream, problems_of
 from shared.model.bundle import Bundle
 from shared.progress import Progress, quiet
 from shared.protocol import topics
+from shared.protocol.bulletins import Receipt
 from shared.protocol.link import Link
 from shared.protocol.messages import MAX_PROBLEM, Ack, BadMessage, Command, RawWindow, Status, decode, encode
 from shared.service.watchdog import Watchdog
@@ -53,6 +56,7 @@ class Agent:
         self._models = Models(bundle, name, folder / "models")
         self._site = self._models.bundle.site  # the one that windows are cut for
         self._windows = WindowStream(sources, self._site, name)
+        self._modes = ModeReporter(self._site, name)
         self._limit = int(budgets.outbox_days * 86400 / self._site.sampling.window_s) + 1
         self.outbox = Outbox(folder / "outbox", self._limit)
         self._evidence = RawWindows(
@@ -80,6 +84,7 @@ class Agent:
         )
         self._expires_s = settings.broker.certificate_expires_s()
         self._uplink = Uplink(self.outbox, self._publish_decision)
+        self._courier = Courier(folder / "bulletins", budgets.events_mb * 1e6, self._link, self._up)
         self._heartbeat = Heartbeat()
         self._bad_messages = 0
         self._busy_until_s = 0.0
@@ -96,7 +101,9 @@ class Agent:
         with self._link:
             watchdog.ready()
             try:
-                while not stop.is_set() and (self.outbox.backlog or not self._windows.ended):
+                while not stop.is_set() and (
+                    self.outbox.backlog or not self._windows.ended or self._courier.is_busy
+                ):
                     watchdog.beat()
                     self._read(stop)
                     heard = self._listen()
@@ -125,6 +132,7 @@ class Agent:
             *self.outbox.problems,
             self._models.problem,
             self._evidence.problem,
+            *self._courier.problems,
             *problems_of(self._sources),
         ]
         if self._bad_messages:
@@ -152,8 +160,14 @@ class Agent:
         if (site := self._models.bundle.site) is not self._site:
             if not same_windows(site, self._site):
                 self._windows, self._last = WindowStream(self._sources, site, self._name), None
+                self._modes = ModeReporter(site, self._name)
             self._site = site
-        for window, age_s in self._windows.read(wait_s):
+        windows = self._windows.read(wait_s)
+        for event in self._windows.events:
+            self._courier.add_event(event)
+            if event.report.is_strong(self._site.alerts):
+                self._modes.shaken(event.report)
+        for window, age_s in windows:
             if not (self._resumption and self._resumption.was_decided(window)):
                 self._decide(window, age_s)
 
@@ -170,8 +184,11 @@ class Agent:
         self._evidence.add(raw, decision)
         self._listen()  # first, since an acknowledgement that has come in time is no time-out
         self._send(clock.uptime_s(), new=1)
+        for modes in self._modes.add(window, decision):
+            self._courier.add_modes(self._windows.aged(modes))
 
     def _send(self, now_s: float, new: int = 0) -> None:
+        self._courier.send(now_s, self.outbox.backlog)
         if self._link.connected:
             self._uplink.send(now_s, new)
 
@@ -200,6 +217,9 @@ class Agent:
                 if topic == self._down("ack"):
                     self._uplink.acknowledge(decode(Ack, payload), at_s)
                     self._busy_until_s = at_s + IDLE_S if self.outbox.backlog else 0.0
+                elif topic == self._down("receipt"):
+                    self._courier.hear(decode(Receipt, payload))
+                    self._busy_until_s = at_s + IDLE_S
                 elif topic == self._down("command"):
                     self._commands.append(decode(Command, payload))
             except BadMessage as error:
@@ -210,6 +230,7 @@ class Agent:
 
     def _start_afresh(self) -> None:
         self._uplink.restart()
+        self._courier.restart()
         self._heartbeat.hurry()
         self._busy_until_s = clock.uptime_s() + IDLE_S
 

@@ -14,6 +14,7 @@ class Budgets(Part):
     outbox_days: float = Field(30.0, gt=0, le=3650)
     recent_windows: int = Field(16, ge=0, le=10_000)  # raw windows kept in memory
     evidence_mb: float = Field(200.0, ge=0, le=1e7)  # raw windows saved on disk
+    events_mb: float = Field(200.0, ge=0, le=1e7)  # events' samples that the hub has yet to get
 
 
 class GatewaySettings(Part):

@@ -214,6 +214,8 @@ class Alerting(Part):
     loss_step: float = Field(0.1, gt=0, le=1)  # a loss that grows by this much is news, even within its grade
     added_load_kg_m2: PositiveFloat = 25.0  # an added load alerts from here on
     added_load_tonnes: PositiveFloat | None = None  # or from here, as for a structure with no roof
+    event_m_s2: PositiveFloat = 0.5  # an event is strong if its peak acceleration reaches this,
+    event_mm_s: PositiveFloat = 40.0  # or its peak velocity this
 
 
 class Site(Part):

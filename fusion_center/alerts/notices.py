@@ -24,11 +24,15 @@ LONGEST, BRIEF = 4000, 300  # characters in a notice's body
 def wording(news: News, now_s: float) -> tuple[str, str]:
     """A notice's title and body. Only the body holds anything that a user or a gateway wrote."""
     alert = news.alert
-    topic = (TRAILS.get(alert.kind) or RULES[alert.kind]).topic
+    topic = "strong event" if alert.kind == "event" else (TRAILS.get(alert.kind) or RULES[alert.kind]).topic
     if alert.level not in ("warning", "changed"):
         topic = f"{alert.level} damage"
     step = {"raised": "", "reminded": " (not yet acknowledged)"}.get(news.what, f" ({news.what})")
-    preface = "This is no longer seen: " if alert.ended_s is not None and news.what != "withdrawn" else ""
+    preface = (
+        "This is no longer seen: "
+        if alert.ended_s is not None and news.what not in ("withdrawn", "answered")
+        else ""
+    )
     last = f"Alert {alert.id}, revision {alert.revision}, as of {date(now_s)}."
     return f"Lamella: {alert.structure}: {topic}{step}", f"{preface}{alert.text}\n{last}"
 

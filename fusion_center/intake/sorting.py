@@ -13,6 +13,7 @@ from fusion_center.store.decisions import runs
 from fusion_center.store.set_aside import Reason
 from fusion_center.store.unread import Unread
 from shared.protocol import topics
+from shared.protocol.bulletins import BULLETINS, Bulletin, Receipt
 from shared.protocol.decision import Message
 from shared.protocol.messages import (
     MAX_OTHER_BYTES,
@@ -27,6 +28,7 @@ from shared.protocol.messages import (
 )
 
 KINDS: dict[str, type[Message]] = {"decision": Delivery, "status": Status, "window": RawWindow}
+KINDS.update(BULLETINS.items())
 NEWER = "the hub cannot read them, so upgrade it if the gateway is newer"
 
 
@@ -52,6 +54,7 @@ class Intake:
         self.unreadable: dict[tuple[str, str], str] = {}  # why a gateway's decisions cannot be read
         self.unread: dict[tuple[str, str, str, int], Unread] = {}  # those that are to be kept all the same
         self._handled: dict[tuple[str, str, str], set[int]] = defaultdict(set)
+        self._tickets: dict[tuple[str, str], list[str]] = defaultdict(list)
         self._now_s = now_s
         for topic, payload, waited_s in letters:
             structure, gateway, kind = (topic.split("/", 4) + [""] * 4)[2:5]
@@ -74,6 +77,10 @@ class Intake:
         for (structure, gateway, epoch), seqs in self._handled.items():
             ack = Ack(epoch=epoch, ranges=tuple(runs(seqs)))
             yield Outgoing(topics.down(structure, gateway, "ack"), encode(ack))
+        for (structure, gateway), tickets in self._tickets.items():
+            yield Outgoing(
+                topics.down(structure, gateway, "receipt"), encode(Receipt(tickets=tuple(tickets)))
+            )
 
     def _read(self, structure: str, gateway: str, kind: type[Message], payload: bytes, at_s: float) -> None:
         try:
@@ -92,6 +99,8 @@ class Intake:
         self.by_structure[structure].append(Received(gateway, message, at_s, payload))
         if isinstance(message, Delivery):
             self._handled[structure, gateway, message.epoch].add(message.seq)
+        elif isinstance(message, Bulletin):
+            self._tickets[structure, gateway].append(message.ticket)
 
 
 def _start(payload: bytes) -> dict[Any, Any]:

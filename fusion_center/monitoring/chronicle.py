@@ -77,6 +77,12 @@ class Chronicle:
             if len(self._waiting) > MOST_WAITING:
                 self._waiting = None
 
+    def shaken(self, time_s: float, steady_s: float) -> None:
+        """A strong event began then, so the windows since must be judged with that in mind."""
+        self._forget()
+        if (first := self._slots.of(time_s - self._slots.window_s)) <= self._head:
+            self._late, self._review_s = _joined(self._late, (first, min(first + 1, self._head))), steady_s
+
     def advance(self, db: Session, steady_s: float) -> None:
         """Judges what is ready. Raises CannotJudge."""
         try:

@@ -95,6 +95,7 @@ class Fleet:
         self._commander.doubtful.update(intake.by_structure)
 
         names = {arrival.structure for arrival in arrivals} | {name for name, _ in intake.unreadable}
+        names.update(name for name in intake.by_structure if self.structures[name].events.has_news)
         self.due -= names
         names.update(self.due.pop() for _ in range(min(UNPROMPTED_AT_ONCE, len(self.due))))
         states = self._assess(db, names, intake, steady_s)

@@ -9,6 +9,8 @@ from functools import cached_property
 from itertools import groupby
 
 from fusion_center.diagnosis.monitor import Monitor
+from fusion_center.events.aftermath import Aftermath
+from fusion_center.events.joining import joined
 from fusion_center.intake.timeline import Slots
 from fusion_center.store import Session, Stored
 from fusion_center.store.assessments import Judged, severity
@@ -66,7 +68,8 @@ class Judge:
         self._revisions, self._slots = revisions, slots
         self._version, manifest = revisions.bundle.version, revisions.bundle.manifest
         self._gateways = manifest.gateways
-        self.monitor = revisions.own_monitor()
+        self._events = joined(db.events.strong(manifest.name))
+        self.monitor = Aftermath(revisions.own_monitor(), self._events, slots.window_s, revisions.own_monitor)
         self._monitors = {self._version: self.monitor}
         self._added: Counter[str] = Counter()  # by version
         self.newest: dict[str, Stored] = {}  # of each gateway's decisions that a monitor could use
@@ -126,7 +129,7 @@ class Judge:
 
     def _add(self, stored: Stored) -> bool:
         version = stored.decision.model
-        if not (monitor := self._monitors.get(version) or self._revisions.other_monitor(version)):
+        if not (monitor := self._monitors.get(version) or self._other_monitor(version)):
             self.unjudged.append((stored, None))
             return False
         try:
@@ -137,6 +140,13 @@ class Judge:
         self._monitors[version], self.newest[stored.gateway] = monitor, stored
         self._added[version] += 1
         return True
+
+    def _other_monitor(self, version: str) -> Aftermath | None:
+        if not (whole := self._revisions.other_monitor(version)):
+            return None
+        return Aftermath(
+            whole, self._events, self._slots.window_s, lambda: self._revisions.other_monitor(version)
+        )
 
     def _ask(self, version: str, silent: Sequence[str]) -> Assessment:
         try:

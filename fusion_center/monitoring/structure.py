@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from fusion_center.alerts.concerns import concerns
 from fusion_center.alerts.lifecycle import AlertLifecycle, News
-from fusion_center.diagnosis.monitor import Monitor
+from fusion_center.events.aftermath import Aftermath
+from fusion_center.events.desk import EventDesk
 from fusion_center.intake.sorting import Received
 from fusion_center.intake.timeline import SLACK_S, Slots, Timeline
 from fusion_center.monitoring.chronicle import Chronicle
@@ -18,6 +19,7 @@ from fusion_center.store.gateways import Track
 from fusion_center.store.set_aside import Reason
 from fusion_center.store.structures import Verdict
 from shared.model.bundle import Bundle
+from shared.protocol.bulletins import Bulletin
 from shared.protocol.decision import Decision
 from shared.protocol.messages import Delivery, RawWindow, Status, encode
 from shared.protocol.verdict import Assessment
@@ -30,7 +32,7 @@ Refuse = Callable[[str, str, Reason, str, bytes], None]  # structure, gateway, r
 Outboxes = dict[tuple[str, str], dict[int, tuple[Delivery, float, bytes]]]  # by gateway and epoch, then seq
 
 
-def recall(db: Session, bundle: Bundle) -> Monitor:
+def recall(db: Session, bundle: Bundle) -> Aftermath:
     """The hub's monitor of a structure, rebuilt from the store, so that it can explain a member."""
     slots = Slots(bundle.manifest.sampling.window_s)
     judged_s = db.structures.bookmark(bundle.manifest.name).judged_s
@@ -51,6 +53,7 @@ class MonitoredStructure:
         self.tracks = self.timeline.tracks
         self.changed = self.tracks.keys() - known  # gateways whose tracks are still to be saved
         self.chronicle = Chronicle(db, bundle, self.timeline, settings)
+        self.events = EventDesk(db, self.name, self.timeline, settings, bundle.manifest.sampling)
         self.assessed_s = self.due_s = -math.inf
         self.trouble: str | None = None  # why its bundle cannot judge
         self.unjudged: dict[str, str] = {}  # why, by gateway, since the last assessment
@@ -69,7 +72,7 @@ class MonitoredStructure:
     ) -> list[Arrival]:
         """Returns the decisions that are new, for the caller to store before it asks for an assessment."""
         timeline, placed, went_back = self.timeline, [], False
-        for (gateway, epoch), deliveries in self._sort(db, messages, refuse).items():
+        for (gateway, epoch), deliveries in self._sort(db, messages, refuse, steady_s).items():
             for seq in sorted(self._unseen(db, gateway, epoch, deliveries)):
                 delivery, received_s, _ = deliveries[seq]
                 time_s = timeline.place(delivery, received_s)
@@ -96,6 +99,7 @@ class MonitoredStructure:
         timeline, now_s = self.timeline, db.now_s
         self.changed.update(track.name for track in timeline.lapse(now_s))
         assessment, silent = self._judge(db, steady_s)
+        assessment = self.events.present(assessment)
         for (gateway, time_s, decision), misfit in self.chronicle.unjudged:
             self._pass_over(
                 gateway, decision, misfit or f"model {decision.model} shows a change, and is not the hub's"
@@ -142,10 +146,10 @@ class MonitoredStructure:
         found = concerns(verdict, stopped, {**expiries, "the hub": own_expiry_s}, self.unjudged, ailments)
         ledger, self.unjudged = self.chronicle.ledger, {}
         news, ledger.news = ledger.news, []
-        return [*news, *self._alarm.update(db, found, passed_s)]
+        return [*news, *self.events.alert(db, verdict.assessment), *self._alarm.update(db, found, passed_s)]
 
-    def _sort(self, db: Session, messages: Sequence[Received], refuse: Refuse) -> Outboxes:
-        """Deals with statuses and raw windows, and returns the deliveries."""
+    def _sort(self, db: Session, messages: Sequence[Received], refuse: Refuse, steady_s: float) -> Outboxes:
+        """Deals with statuses, bulletins and raw windows, and returns the deliveries."""
         outboxes: Outboxes = defaultdict(dict)
         for gateway, message, received_s, payload in messages:
             track = self.tracks[gateway]
@@ -160,6 +164,9 @@ class MonitoredStructure:
                 track.clock_offset_s = message.clock_s - received_s
                 if not message.backlog and self.timeline.is_overdue(track, received_s):
                     track.lapsed, self.due_s = True, -math.inf
+            elif isinstance(message, Bulletin):
+                if (shaken_s := self.events.receive(db, gateway, message, received_s)) is not None:
+                    self.chronicle.shaken(shaken_s, steady_s)
             elif isinstance(message, RawWindow) and not db.windows.receive(self.name, gateway, message):
                 refuse(self.name, gateway, "unasked", "a raw window that nobody asked for", payload)
         return outboxes

@@ -10,13 +10,24 @@ from sqlalchemy import ColumnElement, bindparam, false, func, insert, or_, selec
 from fusion_center.store.schema import Queries, alert_events, alerts
 from shared.errors import InputError
 
-Kind = Literal["damage", "added_load", "sensor", "silence", "certificate", "unknown", "unjudged", "hub"]
+Kind = Literal[
+    "damage", "added_load", "event", "sensor", "silence", "certificate", "unknown", "unjudged", "hub"
+]
 Level = Literal["warning", "changed", "minor", "moderate", "severe"]
 What = Literal[
-    "raised", "escalated", "narrowed", "corrected", "reminded", "ended", "withdrawn", "acknowledged", "noted"
+    "raised",
+    "escalated",
+    "narrowed",
+    "corrected",
+    "reminded",
+    "ended",
+    "withdrawn",
+    "answered",
+    "acknowledged",
+    "noted",
 ]
 LEVELS: tuple[Level, ...] = get_args(Level)
-MUST_BE_SEEN: tuple[Kind, ...] = ("damage", "added_load", "unjudged")  # open until acknowledged
+MUST_BE_SEEN: tuple[Kind, ...] = ("damage", "added_load", "event", "unjudged")  # open until acknowledged
 MAX_NOTE = 4000
 
 _ = alerts.c

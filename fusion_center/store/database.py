@@ -13,7 +13,9 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from fusion_center.store.alerts import Alerts
 from fusion_center.store.assessments import Assessments
 from fusion_center.store.decisions import Decisions
+from fusion_center.store.events import EventReports
 from fusion_center.store.gateways import Gateways
+from fusion_center.store.modes import ModeHours
 from fusion_center.store.notices import Notices
 from fusion_center.store.schema import REVISION
 from fusion_center.store.set_aside import Rejects
@@ -43,6 +45,8 @@ class Session:
         self.alerts = Alerts(connection, now_s)
         self.notices = Notices(connection, now_s)
         self.windows = WindowRequests(connection, now_s)
+        self.events = EventReports(connection, now_s)
+        self.modes = ModeHours(connection, now_s)
         self.set_aside = Rejects(connection, now_s)
         self.unread = UnreadDecisions(connection, now_s)
         self.workers = Workers(connection, now_s)

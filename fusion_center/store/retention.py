@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, bindparam, delete, false, insert, or_, select, true
+from sqlalchemy import ColumnElement, Table, bindparam, delete, false, insert, or_, select, true, update
 
 from fusion_center.store.database import Session
 from fusion_center.store.decisions import runs
-from fusion_center.store.schema import alerts, assessments, decisions, pruned, raw_windows
+from fusion_center.store.schema import alerts, assessments, decisions, events, pruned, raw_windows
 
 STEP = 1000  # rows of one gateway at a time, so that intake never waits long
 
@@ -53,6 +53,9 @@ def prune(db: Session, structure: str, age_s: float, windows: int) -> bool:
         db.connection.execute(
             delete(raw_windows).where(_.structure == structure, _.time_s < cut_s, _.requested_s < old_s)
         )
+        _ = events.c  # each event's report stays, and a strong one's samples too
+        weak = _.structure == structure, _.strong == false(), _.received_s < old_s, _.samples.is_not(None)
+        db.connection.execute(update(events).where(*weak, _.time_s < cut_s).values(samples=None))
     return done
 
 

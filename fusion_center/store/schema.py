@@ -23,11 +23,12 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
+from shared.protocol.bulletins import EventReport, EventSamples, ModesReport
 from shared.protocol.decision import Message
 from shared.protocol.messages import Delivery, RawWindow, Status, encode
 from shared.protocol.verdict import Assessment
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Words(TypeDecorator[str]):
@@ -262,6 +263,36 @@ raw_windows = Table(
     Column("window", Packed(RawWindow)),
     Index("raw_windows_by_state", "state"),
 )
+
+events = Table(
+    "events",
+    metadata,
+    _key("structure"),
+    _key("gateway"),
+    _key("start_s", Double),  # by the gateway's clock
+    _given("time_s", Double),
+    _given("report", Packed(EventReport)),
+    _given("received_s", Double),
+    _given("strong", Boolean),
+    Column("alert", Integer),
+    Column("answer", Packed(Assessment)),
+    Column("samples", Packed(EventSamples)),
+    Index("events_by_time", "structure", "time_s"),
+)
+
+mode_hours = Table(
+    "mode_hours",
+    metadata,
+    _key("structure"),
+    _key("gateway"),
+    _key("start_s", Double),
+    _given("time_s", Double),
+    _given("report", Packed(ModesReport)),
+    _given("numbers", Names),
+    Index("mode_hours_by_time", "structure", "gateway", "time_s"),
+)
+
+mode_tracks = Table("mode_tracks", metadata, _key("structure"), _key("gateway"), _given("tracks", Words))
 
 set_aside = Table(
     "set_aside",

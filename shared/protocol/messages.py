@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 import msgpack
 from pydantic import Field, ValidationError
 
+from shared.protocol.bulletins import EventSamples
 from shared.protocol.decision import Decision, Label, Message
 
 VERSION = 1
@@ -89,7 +90,13 @@ class BadMessage(ValueError):
 M = TypeVar("M", bound=Message)
 S = TypeVar("S", bound=Sized)
 
-MAX_BYTES: dict[type[Message], int] = {Status: 2**16, Ack: 2**17, Command: 2**26, RawWindow: 2**26}
+MAX_BYTES: dict[type[Message], int] = {
+    Status: 2**16,
+    Ack: 2**17,
+    Command: 2**26,
+    RawWindow: 2**26,
+    EventSamples: 2**25,
+}
 MAX_OTHER_BYTES = 2**22  # a decision is under 1 kB, but may carry a sample of many channels
 
 

@@ -3,8 +3,9 @@
 import re
 from typing import Literal
 
-Up = Literal["decision", "status", "window"]  # Delivery, Status, RawWindow
-Down = Literal["ack", "command"]  # Ack, Command
+# Delivery, Status, RawWindow, and the bulletins: EventReport, EventSamples, ModesReport
+Up = Literal["decision", "status", "window", "event", "samples", "modes"]
+Down = Literal["ack", "command", "receipt"]  # Ack, Command, Receipt
 
 _OF_GATEWAY = re.compile(r"lamella/(up|down)/[^/]+/[^/]+/[a-z]{1,30}")
 

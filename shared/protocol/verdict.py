@@ -93,6 +93,7 @@ class Assessment(Message):
     coverage: Coverage | None = None
     near: tuple[str, ...] = ()  # the sensors nearest to a change, likeliest first
     added_load: AddedLoad | None = None
+    answer_due_s: float | None = None  # while it is being checked after a strong event: until when, at most
 
     def grade(self, member: str) -> Grade:
         return self.grades([member])[member]
