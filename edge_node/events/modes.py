@@ -9,6 +9,7 @@ from shared.modal.hourly import HourlyModes, HourOfModes
 from shared.protocol.bulletins import (
     MOST_MODES,
     MOST_SHAPE,
+    SHAPE_PEAK,
     SOON_SAMPLES,
     EventReport,
     ModesReport,
@@ -62,7 +63,7 @@ def _report(hour: HourOfModes) -> ModesReport:
             frequency_hz=mode.frequency_hz,
             frequency_std_hz=mode.frequency_std_hz,
             damping=mode.damping,
-            shape=np.rint(127 * np.array(mode.shape)).astype(np.int8).tobytes(),
+            shape=np.rint(SHAPE_PEAK * np.array(mode.shape)).astype(np.int8).tobytes(),
         )
         for mode in hour.modes[:MOST_MODES]
     )

@@ -30,16 +30,16 @@ class Aftermath:
     ) -> None:
         self._new_monitor, self._window_s = new_monitor, window_s
         self._events = [event for event in events if event.strong]
-        self._whole = whole
+        self.whole = whole
         self._event: Event | None = None  # the last one that the windows have reached
         self._fresh: Monitor | None = None
 
     def add(self, gateway: str, decision: Decision, time_s: float) -> None:
-        self._whole.add(gateway, self.excused(decision, time_s), time_s)
+        self.whole.add(gateway, self.excused(decision, time_s), time_s)
         if (event := self._reached(time_s)) and event is not self._event:
             self._event, self._fresh = event, None
             self._events = self._events[self._events.index(event) :]
-        if self._event and time_s > self._event.calm_s + (self._whole.MEMORY + 1) * self._window_s:
+        if self._event and time_s > self._event.calm_s + (self.whole.MEMORY + 1) * self._window_s:
             self._events.remove(self._event)  # the first monitor holds nothing from before it any more
             self._event = self._fresh = None
         if self._event and time_s >= self._event.calm_s:
@@ -57,7 +57,7 @@ class Aftermath:
         return decision
 
     def assess(self, silent: Collection[str] = ()) -> Assessment:
-        whole = self._whole.assess(silent)
+        whole = self.whole.assess(silent)
         if not self._event:
             return whole
         if not self._fresh:
@@ -78,7 +78,7 @@ class Aftermath:
         return _with_promise(both, self._event, self._window_s) if fresh.state == "unknown" else both
 
     def explain(self, member: str, silent: Collection[str] = ()) -> MemberDetail:
-        whole = self._whole.explain(member, silent)
+        whole = self.whole.explain(member, silent)
         fresh = self._fresh.explain(member, silent) if self._fresh else whole
         return whole if whole.finding and not fresh.finding else fresh
 

@@ -78,5 +78,5 @@ def compared(db: Session, structure: str, event: Event) -> list[ModeComparison]:
 
 
 def _mode(mode: ReportedMode) -> Mode:
-    shape = tuple((np.frombuffer(mode.shape, np.int8) / 127).tolist())
+    shape = tuple(mode.amplitudes.tolist())
     return Mode(mode.frequency_hz, mode.frequency_std_hz, mode.damping, 0, shape, (), 0, 0)

@@ -46,10 +46,13 @@ class ModeHours(Queries):
         self._upsert(mode_hours, [key | said])
         self._upsert(mode_tracks, [key | {"tracks": _TRACKS.dump_json(tracks).decode()}])
 
-    def between(self, structure: str, gateway: str, since_s: float, until_s: float) -> list[FollowedHour]:
-        """Those that began in a period, oldest first."""
-        query = _HOURS.where(_.structure == structure, _.gateway == gateway).order_by(_.time_s)
-        return [_hour(row) for row in self._run(query.where(_.time_s >= since_s, _.time_s < until_s))]
+    def between(
+        self, structure: str, gateway: str, since_s: float, until_s: float, limit: int | None = None
+    ) -> list[FollowedHour]:
+        """Those that began in a period, or the last `limit` of them. Oldest first."""
+        query = _HOURS.where(_.structure == structure, _.gateway == gateway).order_by(_.time_s.desc())
+        query = query.where(_.time_s >= since_s, _.time_s < until_s).limit(limit)
+        return [_hour(row) for row in self._run(query)][::-1]
 
     def thinned(
         self, structure: str, gateway: str, since_s: float, until_s: float, points: int = 400

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
 
 from fusion_center.store import Store, StoreError
-from fusion_center.web import alerts_api, api, exports, metrics, pages
+from fusion_center.web import alerts_api, api, events_api, exports, metrics, pages
 from fusion_center.web.guard import Guard
 from fusion_center.web.panel import PagePanel
 from fusion_center.web.rendering import PLOTLY, STATIC, render
@@ -20,7 +20,14 @@ def create_app(store: Store, settings: WebSettings, panel: PagePanel | None = No
     # FastAPI's own pages of documentation load their scripts from the internet.
     app = FastAPI(title="Lamella", version=api.VERSION, docs_url=None, redoc_url=None)
     app.state.store, app.state.panel = store, panel
-    for router in (pages.router, api.router, alerts_api.router, exports.router, metrics.router):
+    for router in (
+        pages.router,
+        api.router,
+        alerts_api.router,
+        events_api.router,
+        exports.router,
+        metrics.router,
+    ):
         app.include_router(router)
     if panel:
         app.include_router(panel.router)

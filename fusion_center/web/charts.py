@@ -38,7 +38,7 @@ _LOOKS = (
 
 def states(moments: Sequence[Moment], period: Period) -> Figure:
     trace = {
-        "x": _times((moment.time_s for moment in moments), period),
+        "x": times((moment.time_s for moment in moments), period),
         "y": [moment.assessment.state for moment in moments],
         "text": [_plain(headline(moment.assessment)) for moment in moments],
         "mode": "markers",
@@ -46,7 +46,7 @@ def states(moments: Sequence[Moment], period: Period) -> Figure:
         "hoverinfo": "x+text",
     }
     levels = {"type": "category", "categoryorder": "array", "categoryarray": STATES, "range": [-0.5, 3.5]}
-    return _figure([trace], _time_axis(period), levels, height=170)
+    return figure([trace], time_axis(period), levels, height=170)
 
 
 def member(
@@ -56,24 +56,24 @@ def member(
     intact_s = (time_s for time_s, said in moments if said.grade(name) == "intact")
     points: list[tuple[float, float, float | None]] = [(time_s, 0.0, None) for time_s in intact_s]
     ordered = sorted([*points, *((time_s, f.loss, f.confidence) for time_s, f in peaks)], key=itemgetter(0))
-    x = _times((time_s for time_s, _, _ in ordered), period)
+    x = times((time_s for time_s, _, _ in ordered), period)
     series: list[Series] = [
         ("stiffness lost", x, [each[1] for each in ordered]),
         ("confidence", x, [each[2] for each in ordered]),
     ]
-    return _figure(_traces(series), _time_axis(period), {"tickformat": ".0%", "range": [-0.06, 1.06]})
+    return figure(markers(series), time_axis(period), {"tickformat": ".0%", "range": [-0.06, 1.06]})
 
 
 def novelty(trends: Mapping[str, Sequence[Trend]], period: Period) -> Figure | None:
     series = [
-        (name, _times((each.time_s for each in own), period), [each.novelty for each in own])
+        (name, times((each.time_s for each in own), period), [each.novelty for each in own])
         for name, own in trends.items()
     ]
-    return _novelty(series, _time_axis(period))
+    return _novelty(series, time_axis(period))
 
 
 def novelty_by_recording(highest: Sequence[float | None]) -> Figure | None:
-    across = _titled("recording") | {
+    across = titled("recording") | {
         "range": [0.5, len(highest) + 0.5],
         "dtick": math.ceil(len(highest) / 10),
     }
@@ -85,14 +85,14 @@ def bands(decision: Decision | None, rate_hz: float | None) -> Figure | None:
         return None
     width = rate_hz / 2 / len(levels) if rate_hz else 1
     trace = {"type": "bar", "x0": width / 2, "dx": width, "y": levels, "marker": {"color": _LOOKS[0][0]}}
-    x = _titled("frequency, Hz" if rate_hz else "band")
+    x = titled("frequency, Hz" if rate_hz else "band")
     reach = 1.1 * max(3, *(abs(level or 0) for level in levels))
-    return _figure([trace], x, _titled("dB over the baseline") | {"range": [-reach, reach]})
+    return figure([trace], x, titled("dB over the baseline") | {"range": [-reach, reach]})
 
 
 def frequencies(trend: Sequence[Trend], period: Period, by_temperature: bool = False) -> Figure | None:
     """Each mode as a share of its median, since modes lie much further apart than they move."""
-    x: Sequence[object] = _times((each.time_s for each in trend), period)
+    x: Sequence[object] = times((each.time_s for each in trend), period)
     if by_temperature:
         x = [each.decision.temperature_c for each in trend]
     series = []
@@ -107,8 +107,8 @@ def frequencies(trend: Sequence[Trend], period: Period, by_temperature: bool = F
             )
     if not series or all(value is None for value in x):
         return None
-    across = _titled("temperature, °C") if by_temperature else _time_axis(period)
-    return _figure(_traces(series), across, _titled("off its median") | {"tickformat": "+.1%"})
+    across = titled("temperature, °C") if by_temperature else time_axis(period)
+    return figure(markers(series), across, titled("off its median") | {"tickformat": "+.1%"})
 
 
 def raw(window: RawWindow) -> list[Figure]:
@@ -122,7 +122,7 @@ def raw(window: RawWindow) -> list[Figure]:
             "mode": "lines",
             "line": {"color": _LOOKS[0][0], "width": 1},
         }
-        figures.append(_figure([trace], {"ticksuffix": " s"}, _titled(_plain(channel)), height=150))
+        figures.append(figure([trace], {"ticksuffix": " s"}, titled(_plain(channel)), height=150))
     return figures
 
 
@@ -133,12 +133,10 @@ def _novelty(series: Sequence[Series], x: Figure) -> Figure | None:
     low, high = math.log10(min(*known, 0.6)) - 0.1, math.log10(max(*known, 1.6)) + 0.1
     y = {"type": "log", "range": [low, high], "tickformat": "~g"} | ({"dtick": "D2"} if high < 2 else {})
     edge = {"x": x["range"], "y": [1, 1], "name": "edge of healthy", "mode": "lines"}
-    return _figure(
-        [*_traces(series), edge | {"line": {"color": "#444444", "dash": "dash", "width": 1}}], x, y
-    )
+    return figure([*markers(series), edge | {"line": {"color": "#444444", "dash": "dash", "width": 1}}], x, y)
 
 
-def _traces(series: Iterable[Series]) -> list[Figure]:
+def markers(series: Iterable[Series]) -> list[Figure]:
     return [
         {
             "name": _plain(name),
@@ -152,7 +150,7 @@ def _traces(series: Iterable[Series]) -> list[Figure]:
     ]
 
 
-def _figure(traces: list[Figure], x: Figure, y: Figure, height: int = 250) -> Figure:
+def figure(traces: list[Figure], x: Figure, y: Figure, height: int = 250) -> Figure:
     axis = {"automargin": True, "gridcolor": "#e6e9ed", "zerolinecolor": "#c5cbd3", "fixedrange": True}
     layout = {
         "height": height,
@@ -166,7 +164,7 @@ def _figure(traces: list[Figure], x: Figure, y: Figure, height: int = 250) -> Fi
     return {"data": traces, "layout": layout}
 
 
-def _titled(text: str) -> Figure:
+def titled(text: str) -> Figure:
     return {"title": {"text": text, "standoff": 6, "font": {"size": 12}}}
 
 
@@ -174,17 +172,17 @@ def _is_dated(period: Period) -> bool:
     return period.since_s >= DATED_S and period.until_s < LAST_S
 
 
-def _times(times_s: Iterable[float], period: Period) -> list[object]:
+def times(times_s: Iterable[float], period: Period) -> list[object]:
     """Dates as text, since Plotly would move a number into the browser's time zone."""
     if _is_dated(period):
         return [f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d %H:%M:%S.%f}"[:-4] for time_s in times_s]
     return [round(time_s, 2) for time_s in times_s]
 
 
-def _time_axis(period: Period) -> Figure:
-    kind = {"type": "date"} if _is_dated(period) else _titled("seconds into the recording")
+def time_axis(period: Period) -> Figure:
+    kind = {"type": "date"} if _is_dated(period) else titled("seconds into the recording")
     margin_s = (period.until_s - period.since_s) / 100
-    return {**kind, "range": _times((period.since_s - margin_s, period.until_s + margin_s), period)}
+    return {**kind, "range": times((period.since_s - margin_s, period.until_s + margin_s), period)}
 
 
 def _plain(text: str) -> str:

@@ -53,7 +53,7 @@ def history_csv(store: TheStore, structure: Slug, since_s: Time = None, until_s:
 
     headings = "time time_s state member grade loss confidence label sensor_faults reasons"
     headings += " coverage added_load candidates near"
-    return _csv(f"{structure}-history", headings.split(), rows())
+    return csv_of(f"{structure}-history", headings.split(), rows())
 
 
 @router.get("/structures/{structure}/gateways/{gateway}/decisions.csv")
@@ -83,7 +83,7 @@ def decisions_csv(
 
     headings = ["time", "time_s", "model", "faults", "novelty", "temperature_c"]
     headings += [*(f"mode{mode + 1}_hz" for mode in range(modes)), *gauges]
-    return _csv(f"{structure}-{gateway}", headings, rows())
+    return csv_of(f"{structure}-{gateway}", headings, rows())
 
 
 @router.get("/structures/{structure}/gateways/{gateway}/window.csv")
@@ -95,7 +95,7 @@ def window_csv(store: TheStore, structure: Slug, gateway: Slug, time_s: WindowTi
         (round(at / window.rate_hz, 9), *(value if math.isfinite(value) else None for value in row))
         for at, row in enumerate(raw_samples(window).T)
     )
-    return _csv(f"{structure}-{gateway}-{window.time_s:.0f}", ["time (s)", *window.channels], rows)
+    return csv_of(f"{structure}-{gateway}-{window.time_s:.0f}", ["time (s)", *window.channels], rows)
 
 
 @router.get("/alerts.csv")
@@ -115,7 +115,7 @@ def alerts_csv(
         return a.id, a.structure, a.kind, a.level, a.text, *times, a.note, _date(a.since_s), log
 
     headings = "id structure kind level text raised ended acknowledged note since log"
-    return _csv("alerts", headings.split(), (row(each.alert, each.events) for each in _all(store, page)))
+    return csv_of("alerts", headings.split(), (row(each.alert, each.events) for each in _all(store, page)))
 
 
 def _all(store: Store, page: Callable[[Session, T | None], list[T]]) -> Iterator[T]:
@@ -128,7 +128,7 @@ def _all(store: Store, page: Callable[[Session, T | None], list[T]]) -> Iterator
             return
 
 
-def _csv(name: str, headings: Row, rows: Iterable[Row]) -> Csv:
+def csv_of(name: str, headings: Row, rows: Iterable[Row]) -> Csv:
     def chunks() -> Iterator[str]:
         yield "\N{BYTE ORDER MARK}"  # without it, Excel garbles ² and °
         left = iter(rows)

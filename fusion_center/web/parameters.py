@@ -20,6 +20,7 @@ SLUG = r"^[\w-]{1,31}$"
 Slug = Annotated[str, Path(pattern=SLUG)]
 Time = Annotated[float | None, Query(allow_inf_nan=False, description="Seconds since 1970, UTC.")]
 WindowTime = Annotated[float, Query(allow_inf_nan=False, description="Its start, by the gateway's clock.")]
+EventTime = Annotated[float, Query(allow_inf_nan=False, description="Any time within the event.")]
 
 
 def structure_named(db: Session, name: str) -> StructureState:

@@ -15,7 +15,7 @@ from fusion_center.intake.timeline import SHORTEST_STEP_S
 from fusion_center.store import Moment, Session, StructureState, Trend
 from fusion_center.store.assessments import severity
 from fusion_center.store.periods import Period, Periods
-from fusion_center.web import charts, lookup, picture
+from fusion_center.web import charts, lookup, past_events, picture
 from fusion_center.web.formatting import capital, named, worst_first
 from fusion_center.web.past_alerts import past_alerts
 from fusion_center.web.record import POINTS, PeriodRecord
@@ -92,6 +92,8 @@ def of_period(db: Session, state: StructureState, period: Period) -> str:
     end = state.assessment if live else _at_the_end(record)
     trends = {gateway: db.decisions.trend(name, gateway, *period, POINTS) for gateway in gateways}
     models = {each.decision.model for trend in trends.values() for each in trend}
+    events = past_events.events_in(db, name, *period)
+    drawn = ((each, past_events.mode_figures(db, name, each, period)) for each in gateways)
     return _render(
         "period",
         name,
@@ -100,6 +102,9 @@ def of_period(db: Session, state: StructureState, period: Period) -> str:
         db.now_s,
         chapters=[Chapter.of(site, record, record.verdict(end), end, trends)],
         replay=replay,
+        events=events,
+        told_events=past_events.told(db, name, events),
+        modes=next((each for each in drawn if each[1]), None),
         alerts=past_alerts(db, name, period, replay),
         baselines=list(_baselines(db, name, None if replay else period, models)),
     )

@@ -12,6 +12,7 @@ from shared.site import Alerting
 
 MOST_MODES = 64
 MOST_SHAPE = 128  # channels
+SHAPE_PEAK = 127
 SOON_SAMPLES = 2**14  # the first modes after a strong event come from so many, as somebody waits for them
 UNFINISHED_S = 60.0  # shaking that was not seen to end is taken to go on for so long
 
@@ -76,9 +77,11 @@ class ReportedMode(Message):
     frequency_hz: Rate
     frequency_std_hz: Size
     damping: float = Field(ge=-1, le=1)
-    shape: bytes = Field(
-        min_length=1, max_length=MOST_SHAPE
-    )  # a signed byte for each channel; the peak is 127
+    shape: bytes = Field(min_length=1, max_length=MOST_SHAPE)  # a signed byte for each channel
+
+    @property
+    def amplitudes(self) -> Floats:
+        return np.frombuffer(self.shape, np.int8) / SHAPE_PEAK
 
 
 class ModesReport(Bulletin):

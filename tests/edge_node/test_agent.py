@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from edge_node.settings import Budgets, GatewaySettings
 from edge_node.sources import ReplaySettings, Source, steady_time
@@ -14,6 +15,7 @@ from shared.protocol.decision import SensorFault
 from shared.protocol.link import Broker
 from shared.signals.blocks import Block
 from tests.support.gateways import WINDOW, Desk, noise, record, running, tiny_bundle
+from tests.support.shaking import ringing
 from tests.support.waiting import until
 
 
@@ -203,3 +205,32 @@ def test_windows_that_span_a_folders_files_go_on_where_they_stopped(settings, de
     desk.heard.clear()
     run_gateway(replaying(settings, record(tmp_path / "whole.npy", noise(6))))
     assert resumed == sorted((round(d.decision.time_s, 3), d.decision.sample) for d in desk.stored)
+
+
+def test_an_event_goes_ahead_of_a_backlog_and_its_samples_wait_for_that(settings, desk):
+    desk.acknowledging, source = False, Fed()
+    with running(settings, source):
+        source.feed(ringing(noise(20), 230, 2.0))
+        until(lambda: desk.heard["event"] and desk.status.backlog > 10)
+        assert desk.heard["event"][0].age_s == pytest.approx(3600 - 230, abs=60)
+        assert not desk.heard["samples"]
+    desk.acknowledging = True
+    with running(settings, Fed()):  # after a restart
+        until(lambda: desk.heard["samples"])
+    assert desk.heard["samples"][0].start_s == desk.heard["event"][0].start_s
+    assert desk.heard["samples"][0].rows.max() == pytest.approx(desk.heard["event"][0].peaks[0].m_s2, 0.15)
+
+
+def test_modes_are_reported_from_before_a_strong_event_and_soon_after_it(settings, desk, tmp_path):
+    def mode(hz, seed):
+        pole = np.exp(2 * np.pi * hz * (1j - 0.02) / 20)
+        moved = lfilter([0.2], np.poly([pole, pole.conj()]).real, noise(70, seed)[:, 0])
+        return np.outer(moved, (1, 0.5)) + noise(70, seed + 1) / 20
+
+    samples = ringing(np.vstack([mode(3.0, 0), mode(2.7, 2)]), 70 * WINDOW / 20 - 10, 2.0)
+    run_gateway(replaying(settings, record(tmp_path / "a.csv", samples)))
+    before, after = sorted({each.start_s: each for each in desk.heard["modes"]}.items())
+    assert [m.frequency_hz for _, hour in (before, after) for m in hour.modes] == pytest.approx(
+        [3, 2.7], 0.01
+    )
+    assert before[1].modes[0].amplitudes == pytest.approx([1, 0.5], abs=0.05)

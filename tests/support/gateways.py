@@ -10,13 +10,14 @@ import numpy as np
 from lamella.workflows.edge import run_gateway
 from shared.model.bundle import Bundle
 from shared.protocol import topics
+from shared.protocol.bulletins import BULLETINS, Receipt
 from shared.protocol.link import Broker, Link
 from shared.protocol.messages import Ack, Command, Delivery, RawWindow, Status, decode, encode
 from shared.recordings import write_recording
 from shared.signals.blocks import Block
 from shared.site import Gateway, Sampling, Sensor, Site
 
-KINDS = {"decision": Delivery, "status": Status, "window": RawWindow}
+KINDS = {"decision": Delivery, "status": Status, "window": RawWindow, **BULLETINS}
 WINDOW = 256
 
 
@@ -75,6 +76,8 @@ class Desk:
         self.heard[kind].append(message := decode(KINDS[kind], payload))
         if kind == "decision" and self.acknowledging:
             self.send("ack", encode(Ack(epoch=message.epoch, ranges=[(message.seq, message.seq)])))
+        elif kind in BULLETINS and self.acknowledging:
+            self.send("receipt", encode(Receipt(tickets=[message.ticket])))
 
 
 @contextmanager

@@ -58,7 +58,7 @@ def test_a_backlog_never_passes_for_current(bench, age_s, claims_s):
 def test_a_backlog_from_before_a_reboot_is_evidence_of_its_own_time(bench):
     bench.windows(1)
     bench.turn([bench.decision("g1", age_s=None, epoch="old", time_s=bench.now_s - 3600)])
-    assert (bench.now_s - 3600, "g1") in bench.read(lambda db: recall(db, bench.bundle)).windows
+    assert (bench.now_s - 3600, "g1") in bench.read(lambda db: recall(db, bench.bundle)).whole.windows
 
 
 @pytest.mark.parametrize("jump_s", [-YEAR_S, -3600, 3600, YEAR_S])
@@ -89,7 +89,7 @@ def test_a_restart_rebuilds_the_monitor(bench):
     before = bench.state.assessment
     bench.restart()
     assert bench.state.assessment == before
-    assert len(bench.read(lambda db: recall(db, bench.bundle)).windows) == 12
+    assert len(bench.read(lambda db: recall(db, bench.bundle)).whole.windows) == 12
 
 
 def test_silence_is_no_part_of_the_history(bench):
@@ -166,4 +166,4 @@ def test_a_second_replay_is_not_mixed_with_the_first(bench):
     replay(bench, range(2), "severe", epoch="second")
     bench.restart()
     assert (said(bench), bench.state.assessment.time_s) == (("damaged", ()), WINDOW_S)
-    assert {d.novelty for d in bench.read(lambda db: recall(db, bench.bundle)).windows.values()} == {5}
+    assert {d.novelty for d in bench.read(lambda db: recall(db, bench.bundle)).whole.windows.values()} == {5}
