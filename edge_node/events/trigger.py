@@ -46,7 +46,11 @@ class _Rising:
     usual: Floats
     peaks: Floats | float = 0.0  # of each excess
     recent: deque[Floats] = field(default_factory=lambda: deque(maxlen=CALM))
-    violent: bool = False
+    raged: int | None = None  # the last beat that was violent
+
+    @property
+    def violent(self) -> bool:
+        return self.raged is not None
 
     @property
     def is_large(self) -> bool:
@@ -81,7 +85,7 @@ class Trigger:
                 self._rising = _Rising(first + at, first + at, usual[at])
             if rising := self._rising:
                 rising.risen = first + at if risen[at] else rising.risen
-                rising.violent |= bool(violent[at])
+                rising.raged = first + at if violent[at] else rising.raged
                 yield from self._follow(rising, first + at, powers[at], longest)
         if self._rising and self._rising.violent:
             yield Burst(self._rising.first, self._beats - 1, passed=False, over=False)
@@ -110,9 +114,10 @@ class Trigger:
         last, quiet = beat - CALM, beat - rising.risen - CALM
         passed = bool(peak >= max(left, 1) * (BRIEF_CONTRAST if quiet <= BRIEF else LONG_CONTRAST))
         ended = left <= max(BACK, peak / FALL) and (passed or left <= BACK) and last >= rising.first
+        ended &= rising.raged is None or last >= rising.raged
         given_up = quiet >= BRIEF and not rising.is_large
         if ended or given_up or beat - rising.first >= longest:
-            self._rising = None
+            self._rising = _Rising(beat + 1, beat + 1, rising.usual) if rising.raged == beat else None
             if passed or rising.violent:
                 yield Burst(rising.first, last if ended else beat, passed, over=True)
 

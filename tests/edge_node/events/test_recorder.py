@@ -38,25 +38,30 @@ def test_a_blow_is_one_event_with_its_raw_samples_however_they_come(rate_hz, blo
     samples = ringing(calm(130, rate_hz), 70.3, peak, rate_hz) + np.array([0.1, 9.81])
     *_, ((report, kept), told_s) = found = heard(samples, rate_hz, block_s)
     assert {event.report.start_s for event, _ in found} == {report.start_s}
-    assert report.over and report.start_s == pytest.approx(70.3, abs=1.5)
+    assert report.over
+    assert report.start_s == pytest.approx(70.3, abs=1.5)
     assert [each.m_s2 for each in report.peaks] == pytest.approx(np.abs(samples - (0.1, 9.81)).max(0), 0.02)
     assert not any(each.clipped for each in report.peaks)
     assert block_s > 1 or told_s < report.start_s + report.duration_s + 10
     first = round((report.start_s - kept.lead_s) * rate_hz)
-    assert kept.lead_s == 20 and kept.rows.shape[1] > (20 + report.duration_s) * rate_hz
+    assert kept.lead_s == 20
+    assert kept.rows.shape[1] > (20 + report.duration_s) * rate_hz
     assert np.array_equal(kept.rows.T, samples[first : first + kept.rows.shape[1]].astype("f4"))
 
 
 def test_violent_shaking_is_told_while_it_lasts_and_even_if_the_samples_stop():
     (first, told_s), *_, (last, _) = heard(ringing(calm(100), 60, 3, decay_s=1e4), block_s=0.5)
-    assert told_s < 64 and not first.report.over
-    assert last.report.over and last.report.duration_s == pytest.approx(40, abs=2)
+    assert told_s < 64
+    assert not first.report.over
+    assert last.report.over
+    assert last.report.duration_s == pytest.approx(40, abs=2)
 
 
 @pytest.mark.parametrize("rail", [0.3, 1.5])
 def test_shaking_that_clips_is_a_strong_event(rail):
     (report,) = finished(ringing(calm(130), 60, 8).clip(-rail, rail))
-    assert all(peak.clipped for peak in report.peaks) and report.is_strong(SITE.alerts)
+    assert all(peak.clipped for peak in report.peaks)
+    assert report.is_strong(SITE.alerts)
 
 
 def test_lost_packets_do_not_hide_an_event():
@@ -78,7 +83,7 @@ def spoil(samples, kind):
     elif kind == "invalid":
         later[:40], later[300], later[500] = np.nan, np.inf, 1e30
     else:
-        later *= {"wind": 20, "calm": 0.05}[kind]
+        later += (later - (0, 9.81)) * {"wind": 19, "calm": -0.95}[kind]
     return samples
 
 

@@ -28,14 +28,16 @@ def test_what_waits_outlives_a_power_cut_and_the_later_word_replaces_the_earlier
         (2, 1, None),
         (1, 30, None),
     ]
-    assert "damaged" in again.problem and not list(tmp_path.iterdir())
+    assert "damaged" in again.problem
+    assert not list(tmp_path.iterdir())
 
 
 def test_past_its_budget_the_weakest_go_and_the_strongest_is_sent_first(tmp_path):
     spool = Spool(tmp_path, ModesReport, 3 * PAGE_BYTES)
     for start_s, worth in enumerate((2, 9, 1, 3, 1)):
         spool.add(report(start_s), worth)
-    assert len(list(tmp_path.iterdir())) == 3 and "full" in spool.problem
+    assert len(list(tmp_path.iterdir())) == 3
+    assert "full" in spool.problem
     assert [each.start_s for each in drained(spool)] == [1, 3, 0]
 
 

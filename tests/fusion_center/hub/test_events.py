@@ -101,7 +101,8 @@ def test_a_strong_event_makes_it_unknown_at_once_and_one_notice_gives_the_answer
     bench.windows(8)
     assert notices(bench) == ["strong event (answered)"]
     (alert,) = bench.alerts
-    assert alert.open and alert.subjects == ("g1", "g2", "g3")
+    assert alert.open
+    assert alert.subjects == ("g1", "g2", "g3")
     for told in ("4.6 m/s² (0.47 g, at g2.x)", "structure is intact", "3 to 2.94 Hz (-2.0% ± 0.5%)"):
         assert told in alert.text
 
@@ -139,7 +140,8 @@ def test_an_aftershock_and_an_overdue_answer_are_each_told_once(bench):
     bench.turn([shaken(bench, m_s2=1)])
     bench.windows(25, "unknown")
     assert notices(bench) == ["strong event", *["strong event (escalated)"] * 2]
-    assert "overdue" in bench.alerts[0].text and bench.state.assessment.answer_due_s is None
+    assert "overdue" in bench.alerts[0].text
+    assert bench.state.assessment.answer_due_s is None
     bench.windows(1)
     assert notices(bench) == ["strong event (answered)"]
 
@@ -176,4 +178,5 @@ def test_pages_api_and_report_tell_of_an_event_and_follow_modes_that_cross(bench
     for wrong in ("event?time_s=5", f"event?time_s={event['start_s']}&gateway=g2", "modes?gateway=g9"):
         assert client.get(f"/structures/dome/{wrong}").status_code == 404
     report = words(report_period(bench.store, tmp_path / "report.html").read_text())
-    assert "The strong event at" in report and "Modes, at gateway g1" in report
+    assert "The strong event at" in report
+    assert "Modes, at gateway g1" in report
