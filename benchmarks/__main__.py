@@ -1,4 +1,4 @@
-"""python -m benchmarks [accuracy|delivery|modes|packet_loss|speed] [--only PART] [--json]"""
+"""python -m benchmarks [accuracy|delivery|events|modes|packet_loss|speed] [--only PART] [--json]"""
 
 import os
 from dataclasses import asdict
@@ -16,6 +16,7 @@ class Suite(StrEnum):
     accuracy = "accuracy"
     delivery = "delivery"
     modes = "modes"
+    events = "events"
     packet_loss = "packet_loss"
     speed = "speed"
     telling = "telling"

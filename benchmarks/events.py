@@ -9,14 +9,18 @@ import numpy as np
 
 from benchmarks.figure import Figure, at_least, at_most
 from edge_node.events.recorder import EventRecorder
-from fusion_center.events.joining import Event, joined
-from fusion_center.store.events import Felt
+from fusion_center.events.joining import Event, Felt, joined
 from lamella.examples import example_texts
+from lamella.workflows.analyze import Analysis, judge
+from lamella.workflows.offline import Offline
+from lamella.workflows.trials import commissioned
+from shared.model.bundle import Bundle
 from shared.signals.blocks import Block
 from shared.site import Site
 from shared.site_files import read_site
 from shared.units import DAY_S
 from simulator.conditions import CONDITIONS
+from simulator.events import QUAKE_S
 from simulator.scenario import HEALTHY, Earthquake, Scenario
 from simulator.simulation import Simulation
 
@@ -30,11 +34,48 @@ QUIET_DAYS = {"dome": 30, "footbridge": 3, "hall": 3}
 class Heard(NamedTuple):
     events: list[Event]
     delays_s: list[float]  # from each report's end until it was made
-    peak_m_s2: float  # of the samples
+    peak_m_s2: float  # of the samples, while it truly lasted
 
 
 def measure() -> list[Figure]:
-    return [figure for name in STRUCTURES for figure in (*detection(name), weather(name, QUIET_DAYS[name]))]
+    figures = [
+        figure for name in STRUCTURES for figure in (*detection(name), weather(name, QUIET_DAYS[name]))
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        return [*figures, *damage(commissioned(example("dome"), CONDITIONS["all"], SEED, Path(folder)))]
+
+
+def damage(bundle: Bundle, trials: int = TRIALS) -> Iterator[Figure]:
+    """Two healthy hours, then an earthquake that halves a member's stiffness, then an hour."""
+    site, rng, offline = bundle.site, np.random.default_rng(SEED), Offline(bundle)
+    window_s, named, never, wrong = site.sampling.window_s, 0, 0, 0
+    hour = int(3600 / window_s)
+    for trial, member in enumerate(map(str, rng.choice(site.member_names, trials, replace=False))):
+        start_s, at_s = rng.uniform(1, 30) * DAY_S, (2 * hour + rng.uniform()) * window_s
+        simulation = Simulation(site, CONDITIONS["all"].held(), SEED, trial, start_s)
+        quake = Earthquake((0.05, 0.2, 0.47)[trial % 3], at_s)
+        simulation.scenario = Scenario(damage={member: 0.5}, damage_at_s=at_s, earthquake=quake)
+        blocks = [(name, own[0]) for _ in range(3 * hour + 1) for name, own in simulation.step().items()]
+        judge(
+            result := Analysis(member), bundle, offline, [*blocks, *((g.name, None) for g in site.gateways)]
+        )
+        after = [said for said in result.history if said.time_s + window_s > start_s + at_s]
+        named += any(finding.member == member for said in after for finding in said.findings)
+        never += all(said.state != "intact" for said in after)
+        wrong += any(said.grade(member) == "intact" for said in after)
+        print(
+            (
+                member,
+                "".join(s.state[0] for s in after),
+                "".join(s.grade(member)[0] for s in after),
+                [f.member for f in after[-1].findings],
+                result.assessment.sensor_faults,
+                len(result.events),
+            )
+        )
+    yield at_least("An event halves a member: share named within the hour", named / trials, 0.9)
+    yield at_least("An event halves a member: share in which the state is never intact", never / trials, 1)
+    yield at_most("An event halves a member: share in which it is ever graded intact", wrong / trials, 0)
 
 
 def detection(name: str, trials: int = TRIALS) -> Iterator[Figure]:
@@ -50,7 +91,10 @@ def detection(name: str, trials: int = TRIALS) -> Iterator[Figure]:
             at_s = simulation.time_s + rng.uniform(1.1, 1.9) * site.sampling.window_s
             quake = Scenario(earthquake=Earthquake(PEAKS_G[trial % len(PEAKS_G)], at_s))
             blow = [HEALTHY, Scenario(impact=str(rng.choice(joints))), HEALTHY]
-            heard = listen(simulation, blow if kind == "impacts" else [quake] * 4)
+            window_s = site.sampling.window_s
+            struck_s = simulation.time_s + window_s, simulation.time_s + 2 * window_s
+            given = (blow, struck_s) if kind == "impacts" else ([quake] * 4, (at_s, at_s + QUAKE_S))
+            heard = listen(simulation, *given)
             single += len(heard.events) == 1
             delays_s += heard.delays_s
             errors += [abs(event.peak.m_s2 / heard.peak_m_s2 - 1) for event in heard.events]
@@ -69,17 +113,19 @@ def weather(name: str, days: float) -> Figure:
     return at_most(f"{name}: events in {days:g} days of wind, traffic and a fan", len(joined(found)), 0)
 
 
-def listen(simulation: Simulation, scenarios: list[Scenario]) -> Heard:
+def listen(simulation: Simulation, scenarios: list[Scenario], during_s: tuple[float, float]) -> Heard:
     """One window for each scenario, given to new gateways a second at a time."""
     site, steps = simulation.site, []
     for scenario in scenarios:
         if scenario is not simulation.scenario:
             simulation.scenario = scenario
         steps.append(simulation.step())
-    found, delays_s, second = [], [], round(simulation.rate_hz)
+    found, delays_s, second, peak_m_s2 = [], [], round(simulation.rate_hz), 0.0
     for gateway in steps[0]:
         recorder, first = EventRecorder(site, gateway), steps[0][gateway][0]
         samples = np.vstack([step[gateway][0].samples for step in steps])
+        since, until = (round((time_s - first.start_s) * first.rate_hz) for time_s in during_s)
+        peak_m_s2 = np.abs(samples[since:until, : len(site.channels(gateway))]).max(initial=peak_m_s2)
         for at in range(0, len(samples), second):
             block = Block(
                 first.channels, samples[at : at + second], first.rate_hz, first.start_s + at / first.rate_hz
@@ -87,11 +133,6 @@ def listen(simulation: Simulation, scenarios: list[Scenario]) -> Heard:
             for report in (report for report, _ in recorder.push(block) if report.over):
                 found.append(Felt(gateway, report.start_s, False, report))
                 delays_s.append(block.end_s - found[-1].until_s)
-    peak_m_s2 = max(
-        np.abs(block.samples[:, : len(site.channels(gateway))]).max(initial=0)
-        for step in steps
-        for gateway, (block,) in step.items()
-    )
     return Heard(joined(found), delays_s, float(peak_m_s2))
 
 

@@ -11,10 +11,10 @@ from typing import Literal
 from fusion_center.diagnosis.detail import MemberDetail
 from fusion_center.diagnosis.monitor import Monitor
 from fusion_center.events.joining import Event, moment
-from fusion_center.store.assessments import severity
 from shared.protocol.decision import Decision
 from shared.protocol.verdict import Assessment
 
+GRAVEST_FIRST = ("damaged", "changed", "unknown", "intact")
 BY_SHAKING = ("clipped", "spiking", "stuck")  # what hard shaking makes a sound sensor seem
 
 
@@ -64,7 +64,7 @@ class Aftermath:
             return awaiting(whole, self._event, self._window_s)
         fresh = self._fresh.assess(silent)
         # Of equals the fresh one, whose estimates are not thinned by the healthy windows before.
-        first, second = sorted((fresh, whole), key=severity, reverse=True)
+        first, second = sorted((fresh, whole), key=lambda said: GRAVEST_FIRST.index(said.state))
         named = {finding.member for finding in first.findings}
         both = first.model_copy(
             update={

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from fusion_center.alerts.lifecycle import News
 from fusion_center.events import wording
 from fusion_center.events.aftermath import awaiting
-from fusion_center.events.joining import TOGETHER_S, Event, joined
+from fusion_center.events.joining import TOGETHER_S, Event, Felt, joined
 from fusion_center.events.modes import compared, follow_modes
 from fusion_center.intake.timeline import Timeline
 from fusion_center.store import Alert, Session
-from fusion_center.store.events import Felt
 from shared.protocol.bulletins import SOON_SAMPLES, Bulletin, EventReport, EventSamples, ModesReport
 from shared.protocol.verdict import Assessment
 from shared.site import Alerting, Sampling

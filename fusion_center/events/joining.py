@@ -3,16 +3,31 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from fusion_center.store.events import Felt
-from shared.protocol.bulletins import ChannelPeak
+from shared.protocol.bulletins import ChannelPeak, EventReport
 from shared.protocol.verdict import Assessment
 from shared.units import G_M_S2
 
 TOGETHER_S = 10.0  # reports with less than this between them are of one event
 ANSWER_S = 3600.0  # of evidence, in which a monitor checks every member that it has in sight
 DATED_S = 1e8  # earlier times count from the start of a recording
+
+
+class Felt(NamedTuple):
+    """An event, as one gateway felt it."""
+
+    gateway: str
+    time_s: float  # its start on the structure's time scale; `report.start_s` is the gateway's
+    strong: bool
+    report: EventReport
+    has_samples: bool = False
+    alert: int | None = None
+    answer: Assessment | None = None
+
+    @property
+    def until_s(self) -> float:
+        return self.time_s + self.report.duration_s
 
 
 @dataclass(frozen=True)

@@ -2,32 +2,16 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, and_, select, true, update
 
+from fusion_center.events.joining import Felt
 from fusion_center.store.schema import Queries, events
-from shared.protocol.bulletins import EventReport, EventSamples
+from shared.protocol.bulletins import EventSamples
 from shared.protocol.verdict import Assessment
 
 _ = events.c
 _FELT = select(_.gateway, _.time_s, _.strong, _.report, _.samples.is_not(None), _.alert, _.answer)
-
-
-class Felt(NamedTuple):
-    """An event, as one gateway felt it."""
-
-    gateway: str
-    time_s: float  # its start on the structure's time scale; `report.start_s` is the gateway's
-    strong: bool
-    report: EventReport
-    has_samples: bool = False
-    alert: int | None = None
-    answer: Assessment | None = None
-
-    @property
-    def until_s(self) -> float:
-        return self.time_s + self.report.duration_s
 
 
 def _one(structure: str, gateway: str, start_s: float) -> ColumnElement[bool]:

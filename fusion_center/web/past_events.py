@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from fastapi import HTTPException
 
-from fusion_center.events.joining import Event, joined
+from fusion_center.events.joining import Event, Felt, joined
 from fusion_center.events.modes import ModeComparison, compared
 from fusion_center.store import Session
-from fusion_center.store.events import Felt
 from fusion_center.store.periods import Period
 from fusion_center.web import charts, event_charts
 from shared.protocol.bulletins import EventSamples

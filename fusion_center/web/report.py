@@ -11,6 +11,7 @@ from typing import Protocol
 
 from markupsafe import Markup
 
+from fusion_center.events.joining import Event
 from fusion_center.intake.timeline import SHORTEST_STEP_S
 from fusion_center.store import Moment, Session, StructureState, Trend
 from fusion_center.store.assessments import severity
@@ -41,6 +42,7 @@ class Analysed(Protocol):
     decisions: dict[str, list[Decision]]
     notes: tuple[str, ...]
     error: str | None
+    events: list[Event]
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,9 @@ def command(
         print_table(
             [HEADINGS[at].replace("_", " ") for at in used], ([row[at] for at in used] for row in rows)
         )
+    for result in () if as_json else results:
+        for event in result.events:
+            note(f"Event in {result.file}: {event.in_words()}")
     for text in dict.fromkeys(text for result in results for text in result.notes):
         note(f"Note: {text}")
     if errors := [result.error for result in results if result.error]:

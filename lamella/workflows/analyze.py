@@ -1,11 +1,15 @@
 """The whole pipeline on files, with no broker."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from edge_node.events.recorder import EventRecorder
 from fusion_center.diagnosis.monitor import Monitor
+from fusion_center.events.aftermath import Aftermath, awaiting
+from fusion_center.events.joining import Event, Felt, joined
 from fusion_center.training.migration import upgraded
 from lamella.workflows.channels import SiteReader, matching_notes
 from lamella.workflows.offline import Offline
@@ -29,11 +33,15 @@ class Analysis:
     decisions: dict[str, list[Decision]] = field(default_factory=dict)  # by gateway, without their scores
     notes: tuple[str, ...] = ()  # what was assumed in reading
     error: str | None = None
+    events: list[Event] = field(default_factory=list)
+    start_s: float | None = None  # of its first sample
 
     def to_json(self) -> dict[str, Any]:
         verdict = self.assessment.model_dump(mode="json", exclude={"time_s"})
         windows = max(map(len, self.decisions.values()), default=0)
-        return {"file": self.file, **verdict, "windows": windows, "notes": self.notes, "error": self.error}
+        events = [event.to_json(self.start_s or 0) for event in self.events]
+        more = {"events": events, "windows": windows, "notes": self.notes, "error": self.error}
+        return {"file": self.file, **verdict, **more}
 
 
 def analyze(
@@ -59,7 +67,7 @@ def analyze(
         reading = part(progress, done, len(groups))
         result = Analysis(", ".join(map(str, group)))
         try:
-            _run(result, bundle, offline, _blocks(result, bundle, group, options or ReadOptions(), reading))
+            judge(result, bundle, offline, _blocks(result, bundle, group, options or ReadOptions(), reading))
         except (InputError, OSError) as error:
             result = Analysis(result.file, error=str(error))
         results.append(result)
@@ -78,29 +86,53 @@ def _blocks(
     yield from ((gateway, None) for gateway in bundle.manifest.gateways)
 
 
-def _run(
-    result: Analysis, bundle: Bundle, offline: Offline, blocks: Iterator[tuple[str, Block | None]]
+def judge(
+    result: Analysis, bundle: Bundle, offline: Offline, blocks: Iterable[tuple[str, Block | None]]
 ) -> None:
-    offline.restart()
-    made = [(gateway, decision) for gateway, block in blocks for decision in offline.decide(gateway, block)]
+    """Fills in the result from each gateway's blocks, of which None is the last."""
     window_s = bundle.manifest.sampling.window_s
-    if not made:
+    timed = _decided(result, bundle, offline, blocks)
+    if not timed:
         raise InputError(f"{result.file} is shorter than one window of {window_s:.4g} s: record for longer")
-    # A clock that was set back must not hide the windows after it.
-    timed, latest_s = [], dict.fromkeys(bundle.manifest.gateways, -float("inf"))
+    monitor = Aftermath(Monitor(bundle), result.events, window_s, lambda: Monitor(bundle))
+    made = [(gateway, monitor.excused(decision, time_s)) for time_s, gateway, decision in timed]
     for gateway, decision in made:
-        latest_s[gateway] = max(decision.time_s, latest_s[gateway] + window_s / 2)
-        timed.append((latest_s[gateway], gateway, decision))
         result.decisions.setdefault(gateway, []).append(
             decision.model_copy(update={"scores": b"", "sample": b""})
         )
-    timed.sort(key=lambda each: each[0])
-    monitor = Monitor(bundle)
     for (time_s, gateway, decision), following in zip(timed, [*timed[1:], None], strict=True):
         monitor.add(gateway, decision, time_s)
         if following is None or following[0] > time_s + window_s / 4:
             result.history.append(monitor.assess())
     result.assessment = _verdict(result.history, made)
+    strong = [event for event in result.events if event.strong]
+    if strong and result.assessment.time_s < strong[-1].calm_s:  # as when the recording ends soon after it
+        result.assessment = awaiting(result.assessment, strong[-1], window_s)
+
+
+def _decided(
+    result: Analysis, bundle: Bundle, offline: Offline, blocks: Iterable[tuple[str, Block | None]]
+) -> list[tuple[float, str, Decision]]:
+    """The decisions in time order, with the events left in the result.
+
+    A clock that was set back must not hide the windows and events after it.
+    """
+    offline.restart()
+    site, step_s = bundle.site, bundle.manifest.sampling.window_s / 2
+    recorders = {gateway: EventRecorder(site, gateway) for gateway in bundle.manifest.gateways}
+    timed, felt, latest_s = [], [], dict.fromkeys(recorders, -math.inf)
+    for gateway, block in blocks:
+        if block and result.start_s is None:
+            result.start_s = block.start_s
+        for report, _ in recorders[gateway].push(block) if block else recorders[gateway].flush():
+            behind = report.start_s + report.duration_s < latest_s[gateway]
+            time_s = latest_s[gateway] + step_s if behind else report.start_s
+            felt += [Felt(gateway, time_s, report.is_strong(site.alerts), report)] if report.over else []
+        for decision in offline.decide(gateway, block):
+            latest_s[gateway] = max(decision.time_s, latest_s[gateway] + step_s)
+            timed.append((latest_s[gateway], gateway, decision))
+    result.events = joined(felt)
+    return sorted(timed, key=lambda each: each[0])
 
 
 def worst(history: Sequence[Assessment]) -> Assessment:
