@@ -1,7 +1,7 @@
 """Lamella as a user gets it: installed from a wheel or a git URL, and run far from the checkout.
 
-The quick tests lend a new environment exactly those of this one's packages that the wheel declares, so they
-need no network and still miss whatever is undeclared. The slow ones let pip fetch everything.
+Most lend a new environment exactly those of this one's packages that the wheel declares, so they need no
+network and still miss whatever is undeclared. The last lets pip fetch everything.
 """
 
 import json
@@ -117,10 +117,12 @@ def test_the_plain_install_starts_a_site_runs_a_gateway_and_names_the_extra(whee
     assert_the_plain_install_works(Install(tmp_path).borrow(wheel), any_broker)
 
 
+@pytest.mark.slow
 def test_with_the_hub_extra_a_site_is_checked_and_the_demo_runs(wheel, tmp_path):
     assert_the_hub_extra_works(Install(tmp_path).borrow(wheel, "hub"))
 
 
+@pytest.mark.slow
 def test_a_git_url_gives_the_same_wheel(repository, wheel, tmp_path):
     def contents(path):
         with zipfile.ZipFile(path) as archive:

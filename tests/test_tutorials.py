@@ -6,6 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+
 
 def follow(page, folder):
     """What each `lamella analyze` of the page printed."""

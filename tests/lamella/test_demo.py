@@ -100,6 +100,15 @@ def test_with_no_terminal_it_shows_the_dome_intact_names_the_member_and_exits(en
     assert not list(tmp_path.glob("lamella-demo-*"))
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_the_field_example_too_is_intact_until_its_member_is_named(env):
+    result, story = headless(env, command=python("lamella", "demo", "--headless", "--json"))
+    assert [(f["member"], f["grade"]) for f in result["findings"]] == [("105", "moderate")]
+    assert re.search(r"hub: +intact.*dome: member 105.*hub: +damaged: member 105", story, re.DOTALL)
+
+
+@pytest.mark.slow
 def test_it_runs_twice_on_one_mosquitto_and_the_second_run_owes_nothing_to_the_first(env, mosquitto):
     first, _ = headless(env, "--broker", mosquitto.url, "--damage", "29:0.5")
     assert [finding["member"] for finding in first["findings"]] == ["29"]
@@ -148,6 +157,7 @@ def test_an_operator_damages_a_member_sees_it_opens_it_and_acknowledges_its_aler
     assert {fault["kind"] for fault in result["sensor_faults"]} == {"dead", "silent"}
 
 
+@pytest.mark.slow
 def test_the_readmes_command_in_a_terminal_serves_its_page_until_ctrl_c(env, checkout):
     screen, terminal = pty.openpty()
     seen = bytearray()

@@ -1,7 +1,5 @@
 """The `paper` example, trained once for a whole run of the tests, and a hub's store that has watched it."""
 
-import fcntl
-import os
 from functools import cache
 
 import pytest
@@ -13,21 +11,15 @@ from simulator.scenario import PAPER, Scenario
 from simulator.simulation import Simulation
 from tests.support.history import WINDOW_S
 from tests.support.hub import Bench
+from tests.support.once import shared_folder
 
 HEALTHY_WINDOWS, DAMAGED_WINDOWS = 40, 10
 
 
 def paper_bundle(tmp_path_factory):
     """It lies where a demo finds it if XDG_CACHE_HOME is `bundle.path.parents[1]`."""
-    base = tmp_path_factory.getbasetemp()
-    return _trained(base.parent if "PYTEST_XDIST_WORKER" in os.environ else base)
-
-
-@cache
-def _trained(folder):
-    with (folder / "paper.lock").open("w") as lock, pytest.MonkeyPatch.context() as patch:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+    with shared_folder(tmp_path_factory, "cache") as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder))
         return commissioned_example("paper", 0)
 
 

@@ -5,9 +5,11 @@ import math
 import pytest
 
 from lamella.workflows.trials import Trials, commissioned
+from shared.model.bundle import MANIFEST, Bundle
 from shared.site import Gateway, Joint, Mass, Member, Sampling, Sensor, Site, Support
 from simulator.dome import pipe
 from simulator.scenario import FIELD
+from tests.support.once import shared_folder
 
 SEED = 5
 
@@ -62,7 +64,10 @@ def tower():
 @pytest.fixture(scope="session")
 def tower_bundle(tmp_path_factory):
     """Commissioned on the tower that SEED builds. Copy it before changing it."""
-    return commissioned(tower(), FIELD, SEED, tmp_path_factory.mktemp("tower") / "model")
+    with shared_folder(tmp_path_factory, "tower") as folder:
+        if (folder / MANIFEST).exists():
+            return Bundle.open(folder)
+        return commissioned(tower(), FIELD, SEED, folder)
 
 
 @pytest.fixture
