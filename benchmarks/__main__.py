@@ -1,13 +1,15 @@
-"""python -m benchmarks [accuracy|delivery|events|modes|packet_loss|speed] [--only PART] [--json]"""
+"""python -m benchmarks [accuracy|delivery|events|modes|packet_loss|speed|telling] [--only PART] [--json]"""
 
 import os
 from dataclasses import asdict
 from enum import StrEnum
+from functools import partial
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from benchmarks.figure import Figure, attempted
 from benchmarks.speed import PARTS
 from lamella.cli.output import JsonFlag, note, print_json, print_table
 
@@ -35,15 +37,24 @@ def main(
     for each in [suite] if suite else Suite:
         for module in [f"speed.{part}" for part in only or PARTS] if each == Suite.speed else [each.value]:
             note(f"Measuring {module}")
-            figures += import_module(f"benchmarks.{module}").measure()
+            figures += attempted(module, partial(_measure, module))
     if as_json:
         print_json([asdict(figure) for figure in figures])
     else:
         met = {True: "yes", False: "NO", None: ""}
         print_table(
             ("figure", "value", "target", "met"),
-            ((each.name, f"{each.value:,.4g}", each.target, met[each.met]) for each in figures),
+            (
+                (each.name, "" if each.value is None else f"{each.value:,.4g}", each.target, met[each.met])
+                for each in figures
+            ),
         )
+    if any(figure.value is None for figure in figures):
+        raise typer.Exit(1)
+
+
+def _measure(module: str) -> list[Figure]:
+    return import_module(f"benchmarks.{module}").measure()
 
 
 if __name__ == "__main__":

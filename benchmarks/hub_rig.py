@@ -30,7 +30,7 @@ from simulator.simulation import Simulation
 
 SEED = 1000
 WINDOWS = 24  # distinct ones of each kind, which are sent round and round
-DAMAGED_EVERY = 50  # one structure in so many
+DAMAGED_EVERY = 10  # one structure in so many
 MEMBER = "105"
 
 

@@ -1,10 +1,8 @@
 """The commands as users type them, on a small input and on one ten times larger."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -17,20 +15,24 @@ from simulator.dome import kiewitt, pipe
 RINGS = (4, 13)  # Kiewitt domes of 176 and 1,976 members
 HOURS = (3, 30)  # the longer is about 1 GB of CSV
 
+# A child's peak memory starts at its parent's size, so a bare Python stands between this one and the command.
+_LAUNCHER = """
+import resource, subprocess, sys
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(code)
+"""
+
 
 def run(*arguments: object) -> tuple[float, float]:
-    """Seconds, and peak resident MB."""
-    start = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, "-m", "lamella", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
-    errors = child.stderr.read() if child.stderr else b""
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"lamella {arguments[0]} failed: {errors.decode()}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    """The command's own seconds of processor time, and its own peak resident MB."""
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "lamella", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"lamella {arguments[0]} failed: {done.stderr}")
+    seconds, peak_kb = map(float, done.stdout.split())
+    return seconds, peak_kb * 1024 / 1e6
 
 
 def roof(rings: int) -> Site:

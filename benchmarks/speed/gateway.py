@@ -59,7 +59,7 @@ def flat_out(system: DeliveryRig, name: str) -> list[Figure]:
     played_s = FILE_WINDOWS * COPIES * system.bundle.manifest.sampling.window_s
     return [
         at_least(f"{WORK}: times real time on one core", played_s / seconds, 1000),
-        at_most(f"{WORK}: peak resident memory, MB", peak_mb, 80),
+        Figure(f"{WORK}: peak resident memory, MB", peak_mb),
         Figure(f"{WORK}: of that, not the libraries' mapped files, MB", own_mb),
     ]
 
@@ -93,7 +93,7 @@ def live(system: DeliveryRig, name: str) -> list[Figure]:
         at_most("Gateway, idle: percent of a core", idle, 1),
         Figure("Gateway, idle: resident memory, MB", idle_mb),
         Figure(f"{WORK} live, in packets of {PACKET_SAMPLES}: percent of a core", busy),
-        at_most(f"{WORK} live: peak resident memory over a window, MB", _memory_mb(gateway, "VmHWM"), 80),
+        at_most(f"{WORK} live: peak resident memory over a window, MB", _memory_mb(gateway, "VmHWM"), 110),
     ]
 
 

@@ -5,11 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import skfuzzy
-from anfis_toolbox import ANFISRegressor
-from skfuzzy import control
 
-from benchmarks.figure import Figure, at_least
+from benchmarks.figure import Figure, at_least, attempted
 from fusion_center.grading import (
     GRADES,
     INDICATORS,
@@ -32,8 +29,8 @@ def measure(members: int = MEMBERS) -> list[Figure]:
     readings = np.column_stack([np.interp(s, EDGES, e) for s, e in zip(scaled.T, PAPER_EDGES, strict=True)])
     whole_s, _ = timed(lambda: grade(readings))
     return [
-        *against_skfuzzy(readings),
-        *against_anfis(readings),
+        *attempted("grading beside scikit-fuzzy", lambda: against_skfuzzy(readings)),
+        *attempted("grading beside anfis-toolbox", lambda: against_anfis(readings)),
         Figure("grading: members a second by all three methods", members / whole_s),
     ]
 
@@ -49,6 +46,8 @@ def timed(work: Callable[[], Any], repeats: int = 7) -> tuple[float, Any]:
 
 def membership(values: Floats, edges: Floats, number: int) -> Any:
     """One of the paper's Gaussians, in scikit-fuzzy's terms."""
+    import skfuzzy
+
     centre = (edges[number] + edges[number + 1]) / 2 if number else 0
     sigma = (edges[number + 1] - centre) / np.sqrt(2 * np.log(2))
     return skfuzzy.gaussmf(np.minimum(values, centre) if number == 3 else values, centre, sigma)
@@ -56,6 +55,8 @@ def membership(values: Floats, edges: Floats, number: int) -> Any:
 
 def fuzzy_system() -> Any:
     """The same fusion as weighted rules, summed; the largest of the maxima is the grade."""
+    from skfuzzy import control
+
     output = control.Consequent(np.arange(4.0), "grade", defuzzify_method="lom")
     output.accumulation_method = np.add
     for number in range(4):
@@ -100,6 +101,8 @@ def against_skfuzzy(readings: Floats) -> list[Figure]:
 
 def against_anfis(readings: Floats) -> list[Figure]:
     """Both learn from the same 80 samples, and the peer has just our four rules, not its default 256."""
+    from anfis_toolbox import ANFISRegressor
+
     network = example_network()
     rules = [(number,) * len(INDICATORS) for number in range(4)]
     peer = ANFISRegressor(n_mfs=4, rules=rules, epochs=20, random_state=0).fit(*example_samples(80, seed=0))

@@ -72,9 +72,7 @@ def measure(bundle: Bundle | None = None) -> list[Figure]:
         peer_s = counting_s(rig, packets)
     return [
         Figure("bare paho subscriber: messages a second", len(packets) / peer_s),
-        Figure("hub, draining backlogs: decisions a second", len(packets) / backlog_s),
-        at_least("hub, draining backlogs: share of the bare subscriber's rate", peer_s / backlog_s, 0.25),
-        Figure("hub, grading every window: decisions a second", len(packets) / graded_s),
-        Figure("hub, grading every window: share of the bare subscriber's rate", peer_s / graded_s),
+        at_least("hub, judging backlogs: decisions a second", len(packets) / backlog_s, 10_000),
+        at_least("hub, judging window by window: decisions a second", len(packets) / graded_s, 10_000),
         at_most("hub: decisions lost or doubled, and structures graded wrongly", mistakes, 0),
     ]
