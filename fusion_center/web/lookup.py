@@ -53,6 +53,8 @@ def explain(db: Session, state: StructureState, member: str) -> MemberDetail | N
     if not bundle or not site or not place_of(site, member):
         return None
     grade = state.assessment.grade(member)
+    if grade == "intact" and member not in site.part_names:
+        grade = "unknown"  # a support drawn as fixed can be found to have given way, but is never checked
     finding = next((each for each in state.assessment.findings if each.member == member), None)
     detail = None
     with suppress(InputError, OSError):  # the model's files are damaged, of which the hub tells
@@ -60,7 +62,7 @@ def explain(db: Session, state: StructureState, member: str) -> MemberDetail | N
     if detail and detail.grade == grade:
         return detail.model_copy(update={"finding": finding})  # the one that every other interface gives
     if grade == "intact" and member not in site.member_names:
-        grade = "unknown"  # an assessment need list only members as unknown
+        grade = "unknown"  # without its evidence, an assessment is known to speak only for members
     return MemberDetail(member=member, grade=grade, finding=finding)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fusion_center.store import Session, Store, StructureState
 from fusion_center.store.periods import Period
+from fusion_center.training.migration import upgraded
 from fusion_center.web import lookup, report
 from fusion_center.web.formatting import listed, when
 from lamella.workflows.analyze import Analysis, analyze
@@ -67,10 +68,11 @@ def report_files(
         report_files("model", ["friday.csv"], "report.html")
     """
     out = _checked(Path(out))
-    results = analyze(model, files, options, together, progress)
+    bundle = upgraded(Bundle.open(model), progress)
+    results = analyze(bundle.path, files, options, together, progress)
     if all(result.error for result in results):
         raise InputError("\n".join(str(result.error) for result in results) or "name the recordings")
-    _write(out, report.of_files(Bundle.open(model), results, time.time()))
+    _write(out, report.of_files(bundle, results, time.time()))
     return results
 
 

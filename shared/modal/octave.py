@@ -145,7 +145,8 @@ def _transformed(stretches: Floats, weights: Floats) -> tuple[Complexes, Complex
 
 def _by_lag(cross: Complexes, lags: int) -> Floats:
     flat = cross.reshape(len(cross), -1)
-    return (_waves(lags) @ np.vstack([flat.real, flat.imag])).reshape(lags, *cross.shape[1:])
+    lagged: Floats = _waves(lags) @ np.vstack([flat.real, flat.imag])
+    return lagged.reshape(lags, *cross.shape[1:])
 
 
 def _cross(later: Complexes, earlier: Complexes) -> Complexes:

@@ -2,9 +2,12 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import lamella
+from edge_node.scoring.pipeline import Pipeline
+from shared.signals.blocks import Window
 from tests.released.comparing import assert_holds
 from tests.released.recordings import DAMAGE, building, saved, tower
 from tests.support.commands import lamella_json
@@ -70,3 +73,24 @@ def test_a_labelled_model_gives_each_of_its_labels(stored, tmp_path):
         ("damaged", "ground storey"),
         ("damaged", "fourth storey"),
     ]
+
+
+def test_a_gateway_with_an_old_model_sends_samples_and_only_fields_that_an_old_hub_reads(stored):
+    model = lamella.Bundle.open(stored / "models" / "frame")
+    shape = len(model.site.channels("gb")), model.manifest.sampling.window_samples
+    decision = Pipeline(model, "gb").decide(Window(0.0, np.random.default_rng(0).normal(0, 1e-3, shape)))
+    assert decision.model_dump(exclude_defaults=True).keys() == {"model", "time_s", "sample"}
+
+
+def test_a_report_names_the_migrated_model_even_where_the_folder_is_read_only(stored, tmp_path, monkeypatch):
+    model, write = stored / "models" / "healthy", lamella.Bundle.write
+
+    def elsewhere(path, *contents):
+        if path == model:
+            raise PermissionError(path)
+        return write(path, *contents)
+
+    monkeypatch.setattr(lamella.Bundle, "write", elsewhere)
+    (result,) = lamella.report_files(model, [saved(tmp_path / "a", building(900, 40))], tmp_path / "a.html")
+    assert result.assessment.state == "intact"
+    assert result.decisions["g1"][0].model in (tmp_path / "a.html").read_text(encoding="utf-8")

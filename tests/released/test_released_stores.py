@@ -54,18 +54,27 @@ def test_the_last_state_the_baselines_and_the_raw_window_are_there(stored, expec
         assert [each.model for each in db.structures.baselines("tower")] == [structure["model"]]
 
 
-def test_an_upgraded_gateway_delivers_its_outbox_whole_and_the_hub_keeps_its_alert(stored, any_broker):
+def test_an_upgraded_gateway_delivers_its_outbox_takes_the_migrated_model_and_the_alert_stays(stored, broker):
     waiting = [fields_of(file)["decision"] for file in sorted(stored.glob("messages/Delivery-waiting-*"))]
-    model, broker, stop = stored / "models" / "frame", {"url": any_broker.url}, threading.Event()
+    model, broker, stop = stored / "models" / "frame", {"url": broker.url}, threading.Event()
+    installed = lamella.Bundle.unpack(lamella.Bundle.open(model).pack("ga"), stored / "installed")
     quiet = {"kind": "mqtt-gauges", "broker": broker, "channels": {"unused": "tga"}}
     gateway = lamella.GatewaySettings(
-        name="ga", model=model, state=stored / "state", broker=broker, sources=[quiet]
+        name="ga", model=installed.path, state=stored / "state", broker=broker, sources=[quiet]
     )
 
     def delivered():
         with store.read() as db:
             since_s = waiting[-1]["time_s"] - 1
             return db.decisions.page("tower", "ga", since_s, waiting[0]["time_s"] + 1)
+
+    def has_the_migrated_model():
+        with store.read() as db:
+            return (
+                db.gateways.tracks("tower")[0].model
+                == db.structures.require("tower").model
+                != installed.version
+            )
 
     with (
         lamella.open_store(store=stored / "hub.db") as store,
@@ -75,9 +84,11 @@ def test_an_upgraded_gateway_delivers_its_outbox_whole_and_the_hub_keeps_its_ale
         running = pool.submit(lamella.run_gateway, gateway, stop=stop)
         try:
             until(lambda: running.done() or len(delivered()) == len(waiting))
+            until(lambda: running.done() or has_the_migrated_model(), 120)
         finally:
             stop.set()
         assert running.result().dropped == 0
+        assert running.result().model == lamella.Bundle.open(model).version != installed.version
         assert_holds([each.decision.model_dump() for each in delivered()], waiting)
         with store.read() as db:
             (alert,) = (each for each in db.alerts.page(only_open=True) if each.kind == "damage")
