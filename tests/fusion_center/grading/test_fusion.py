@@ -141,8 +141,8 @@ def test_any_chosen_method_keeps_the_safety_rule(method):
 
 
 def test_the_chosen_method_sets_the_grade():
-    readings = np.array([2.0, 0.0005, 0.3, NAN])
-    chosen = {name: grade_by(name, readings, PAPER_EDGES, [1, 1, 1.5, 1]) for name in ("median", "fuzzy")}
+    readings = np.array([1.5, 0.002, 0.3, NAN])
+    chosen = {name: grade_by(name, readings, PAPER_EDGES, [1, 1, 1.7, 1]) for name in ("median", "fuzzy")}
     assert chosen == {"median": MODERATE - 1, "fuzzy": MODERATE}
 
 

@@ -21,7 +21,7 @@ from tests.support.structures import tower
 
 def fitted(site, real, conditions):
     simulation = Simulation(real, replace(conditions, swing_c=0), seed=2)
-    observed = [observe(site, name, own) for name, own in simulated_samples(simulation, 60).items()]
+    observed = [observe(real, name, own) for name, own in simulated_samples(simulation, 60).items()]
     return simulation.built, observed, fit_frame(site, [each.mean_covariances() for each in observed])
 
 
