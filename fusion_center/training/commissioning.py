@@ -16,6 +16,7 @@ from fusion_center.training.frame import train_on_frame
 from fusion_center.training.labelled import Labelled, train_on_labels
 from fusion_center.training.observed import Observed
 from fusion_center.training.physics.fitting import fit_frame
+from fusion_center.training.physics.gateways import Gateways
 from fusion_center.training.physics.weather import Weather
 from fusion_center.training.scored import Scored
 from shared.arrays import Floats
@@ -89,7 +90,8 @@ def train(
         drawn, fitness, scored = list(known or [None] * len(observed)), None, Scored.none(len(observed))
         if site.members:
             fit = fit_frame(site, [each.mean_covariances() for each in observed], progress)
-            fitness, weather = fitness_of(site, fit, observed), Weather(fit, observed[0].floor)
+            fitness, gateways = fitness_of(site, fit, observed), Gateways(fit, observed[0].floor)
+            weather = Weather(fit, gateways)
             progress("Trying other winds and loads", 0)
             drawn = list(weather.draw(STATES, MIXTURES))
         learned = []
@@ -98,7 +100,7 @@ def train(
             progress("Learning the baselines", len(learned) / len(observed))
         if fitness and fitness.locates:
             unseen = weather.draw(UNSEEN_STATES, MIXTURES)
-            scored = train_on_frame(site, fit, weather, observed, learned, unseen, progress)
+            scored = train_on_frame(site, fit, gateways, observed, learned, unseen, progress)
         elif labelled:
             scored = train_on_labels(site.gateways[0].name, observed[0], learned[0], trends[0], labelled, run)
     residuals = _residuals(site, observed, scored, trends, scatters)

@@ -14,7 +14,7 @@ from fusion_center.training.calibration import aligned, independent, span_of, to
 from fusion_center.training.observed import Observed
 from fusion_center.training.physics.causes import Cause, Causes
 from fusion_center.training.physics.fitting import Fit
-from fusion_center.training.physics.weather import Weather
+from fusion_center.training.physics.gateways import Gateways
 from fusion_center.training.scored import Scored
 from fusion_center.training.tables import grade_tables
 from shared.arrays import Floats
@@ -46,7 +46,7 @@ class _Trained:
 def train_on_frame(
     site: Site,
     fit: Fit,
-    weather: Weather,
+    gateways: Gateways,
     observed: Sequence[Observed],
     learned: Sequence[Learned],
     unseen: Sequence[Floats],
@@ -57,12 +57,10 @@ def train_on_frame(
 
     def train(cause: Cause) -> _Trained:
         effect = causes.effect(cause)
-        shown = [
-            each.pattern.whiten(ratios)
-            for each, ratios in zip(learned, weather.ratios(effect.densities), strict=True)
-        ]
+        ratios, stretches = gateways.measure(effect.densities)
+        shown = [each.pattern.whiten(own) for each, own in zip(learned, ratios, strict=True)]
         halves = [each.astype(np.float16) for each in shown]
-        return _Trained([_separate(each) for each in shown], halves, effect.stretches, effect.gauges)
+        return _Trained([_separate(each) for each in shown], halves, stretches.mean(axis=0), effect.gauges)
 
     trained: list[_Trained] = []
     with ThreadPoolExecutor(WORKERS) as pool:
@@ -136,7 +134,7 @@ def train_on_frame(
         offsets=offsets,
         scales=scales,
         spans=spans,
-        clarity=_clarity(causes, weather, learned, answers, moderate),
+        clarity=_clarity(causes, gateways, learned, answers, moderate),
     )
 
 
@@ -154,7 +152,7 @@ def _separate(signatures: Floats) -> svm.Svm:
 
 
 def _clarity(
-    causes: Causes, weather: Weather, learned: Sequence[Learned], answers: Floats, loss: float
+    causes: Causes, gateways: Gateways, learned: Sequence[Learned], answers: Floats, loss: float
 ) -> Floats:
     """(gateways, LEVELS): the share of its usual answer that a typical part gives, as the shaking weakens."""
     parts = [row for row in np.argsort(-np.linalg.norm(answers, axis=0)) if causes.every[row].kind == "part"]
@@ -162,7 +160,8 @@ def _clarity(
     densities = [causes.effect(causes.every[row], np.array([loss])).densities[0] for row in chosen]
     louder = np.exp(LEVELS)[:, None, None, None] * np.array([causes.changes.density, *densities])
     clarity = []
-    for baseline, ratios in zip(learned, weather.ratios(louder), strict=True):
+    for baseline, ratios in zip(learned, gateways.ratios(louder.reshape(-1, *louder.shape[2:])), strict=True):
+        ratios = ratios.reshape(*louder.shape[:2], -1)
         shown = baseline.pattern.whiten(ratios[:, 1:] - ratios[:, :1])
         usual = shown[LEVELS.tolist().index(0)]
         clarity.append(np.median(np.sum(shown * usual, axis=2) / np.sum(usual**2 + 1e-30, axis=1), axis=1))

@@ -13,6 +13,7 @@ from fusion_center.training.frame import WORKERS
 from fusion_center.training.observed import Observed
 from fusion_center.training.physics.changes import Changes
 from fusion_center.training.physics.fitting import fit_frame
+from fusion_center.training.physics.gateways import Gateways
 from fusion_center.training.physics.weather import Weather
 from shared.arrays import Floats, Integers
 from shared.progress import Progress, quiet
@@ -44,7 +45,8 @@ def survey(site: Site, observed: Sequence[Observed], progress: Progress = quiet)
         lasting_windows(site),
     )
     progress("Trying other winds and loads", 0)
-    weather, changes = Weather(fit, observed[0].floor), Changes(fit)
+    gateways = Gateways(fit, observed[0].floor)
+    weather, changes = Weather(fit, gateways), Changes(fit)
     given = zip(site.gateways, observed, weather.draw(STATES, MIXTURES, varied=False), strict=True)
     patterns = [given_pattern(site, gateway.name, own, drawn, run)[0] for gateway, own, drawn in given]
 
@@ -54,7 +56,7 @@ def survey(site: Site, observed: Sequence[Observed], progress: Progress = quiet)
 
     def signature(member: Member) -> Floats:
         return whitened(
-            weather.ratios(changes.weakened(fit.dynamics.frame.part_index[member.name], [LOSS])), member
+            gateways.ratios(changes.weakened(fit.dynamics.frame.part_index[member.name], [LOSS])), member
         )
 
     rows = []

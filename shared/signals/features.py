@@ -33,6 +33,11 @@ def packet_gains(wavelet: str, level: int, samples: int) -> Floats:
     return ordered
 
 
+def stretched(gains: Floats, stretch: float) -> Floats:
+    """The same bands, with every frequency multiplied by exp(stretch)."""
+    return gains.take(np.rint(np.arange(gains.shape[1]) * np.exp(-stretch)).astype(int), axis=1, mode="clip")
+
+
 def packet_energies(samples: Floats, wavelet: str, level: int) -> Floats:
     """The paper's features, (..., samples) to (..., bands): the diagonal of `band_covariances`, alone."""
     power = np.square(np.abs(np.fft.rfft(samples)), dtype=np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 from shared.arrays import Complexes, Floats
 from shared.signals.blocks import Window
 from shared.signals.curvature import lines
-from shared.signals.features import band_covariances, flatten, packet_gains, spectrum_of, unflatten
+from shared.signals.features import band_covariances, flatten, packet_gains, spectrum_of, stretched, unflatten
 from shared.signals.stretch import outline, stretch_of
 from shared.signals.summary import Summariser
 from shared.signals.tones import without_tones
@@ -73,8 +73,7 @@ class Sampler:
         if usual_outline is not None:
             stretch = stretch_of(self.outline(summary), usual_outline)
         if math.isfinite(stretch):
-            bins = np.rint(np.arange(gains.shape[1]) * math.exp(-stretch)).astype(int)
-            gains = gains.take(bins, axis=1, mode="clip")
+            gains = stretched(gains, stretch)
         return Sample(
             time_s=window.start_s,
             covariances=band_covariances(spectrum, gains),

@@ -30,7 +30,6 @@ class Cause:
 @dataclass(frozen=True)
 class Effect:
     densities: Floats  # (sizes, ...)
-    stretches: Floats  # (sizes,)
     gauges: Floats  # (sizes, gauges): changes, in the site's order
 
 
@@ -80,11 +79,11 @@ class Causes:
             structure, added_kg = self._fit.dynamics.structure, self.added_kg(cause)
             weight = np.kron(added_kg, [0, 0, -9.81, 0, 0, 0])
             read: Floats = np.outer(sizes, self._rows @ structure.displace(weight))
-            return Effect(*self.changes.laden(added_kg, sizes.tolist()), read)
+            return Effect(self.changes.laden(added_kg, sizes.tolist()), read)
         losses = self.losses(cause, sizes).tolist()
         read = (
             self.changes.sags_m(cause.part, losses) @ self._rows.T
             if self.gauges
             else np.zeros((len(sizes), 0))
         )
-        return Effect(self.changes.weakened(cause.part, losses), np.zeros(len(sizes)), read)
+        return Effect(self.changes.weakened(cause.part, losses), read)

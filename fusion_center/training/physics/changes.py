@@ -51,21 +51,19 @@ class Changes:
         own, strained = strains.T @ bent, strains.T @ structure.sag_m
         return np.array([loss * bent @ np.linalg.solve(eye - loss * own, strained) for loss in losses])
 
-    def laden(self, added_kg: Floats, scales: Sequence[float]) -> tuple[Floats, Floats]:
-        """With each node heavier by so much, times each scale: densities, and the stretch taken out."""
+    def laden(self, added_kg: Floats, scales: Sequence[float]) -> Floats:
+        """A density for each scale, with each node heavier by so much times that."""
         healthy, low = self._healthy, self._response
         weighted = healthy.shapes.T * np.kron(added_kg, [1, 1, 1, 0, 0, 0])
         added, further = weighted @ healthy.shapes, weighted @ healthy.frame.rigid @ self._load.ground_m_s2
-        heard = np.sum(low.outputs**2, axis=0) * healthy.hz * (healthy.hz < healthy.top_hz) + 1e-30
-        densities, stretches = [], []
+        densities = []
         for scale in scales:
             squares, mixed = linalg.eigh(np.diag(low.squares), np.eye(len(added)) + scale * added)
             inputs = mixed.T @ (low.inputs + scale * further)
             heavy = replace(low, squares=squares, outputs=low.outputs @ mixed, inputs=inputs)
-            stretches.append(np.average(np.log(squares / low.squares), weights=heard) / 2)
-            transfer = heavy.transfer(self._bands.hz, healthy.damping, np.exp(-stretches[-1]))
+            transfer = heavy.transfer(self._bands.hz, healthy.damping)
             densities.append(self._bands.density(transfer * self._colours))
-        return np.array(densities), np.array(stretches)
+        return np.array(densities)
 
     def _factors(self, part: int, losses: Sequence[float]) -> tuple[Complexes, Complexes]:
         """For each loss, how the sensors feel the part's strains; and how the loads drive those."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from fusion_center.training.physics.dynamics import Dynamics, Load
 from fusion_center.training.physics.fitting import Fit
+from fusion_center.training.physics.gateways import Gateways
 from shared.arrays import Floats
-from shared.model.pattern import log_ratio, usable, whitener
 
 LOADS = 20  # drawn for each state of the structure, and then mixed in many ways
 GUSTS = 96  # waves that make up a field of pressure
@@ -24,26 +24,13 @@ FIT_ERROR = 0.2  # the share of the fit's doubt that is drawn: all of it would c
 
 
 class Weather:
-    def __init__(self, fit: Fit, floor: float) -> None:
+    def __init__(self, fit: Fit, gateways: Gateways) -> None:
         self._fit, self._rng, frame = fit, np.random.default_rng(0), fit.dynamics.frame
-        self._floor = floor
-        self._healthy = fit.density(fit.dynamics)
-        self._power = fit.bands.power(self._healthy)
-        self._whitenings = [
-            whitener(usable(c), floor) for c in fit.bands.covariances(self._healthy, fit.loading.noise)
-        ]
+        self._gateways, self._power = gateways, fit.bands.power(gateways.healthy)
         joints_m = frame.points_m[: len(frame.joints)]
         self._middle_m, self._reach_m = joints_m.mean(axis=0), np.ptp(joints_m, axis=0).max() / 2
         self._places = (frame.points_m - self._middle_m) / self._reach_m
         self._moving = frame.masses_kg * frame.free.reshape(-1, 6)[:, :3]
-
-    def ratios(self, densities: Floats) -> list[Floats]:
-        """Each gateway's log ratios to the fitted healthy structure."""
-        each = self._fit.bands.covariances(densities, self._fit.loading.noise)
-        return [
-            log_ratio(usable(own), root, self._floor)
-            for own, root in zip(each, self._whitenings, strict=True)
-        ]
 
     def draw(self, states: int, mixtures: int, varied: bool = True) -> list[Floats]:
         """Each gateway's log ratios (draws, features), for so many mixtures of loads in each state.
@@ -75,8 +62,8 @@ class Weather:
             loads.append(fit.bands.density(transfer.astype(np.complex64)))
         densities = np.array([self._mixture(usual, loads) for _ in range(mixtures)])
         # What the fit has wrong is in the baseline too, so only what differs from it counts.
-        references = self.ratios(self._even(fit.density(built)))
-        return [drawn - own for drawn, own in zip(self.ratios(densities), references, strict=True)]
+        references = self._gateways.ratios(self._even(fit.density(built))[None])
+        return [drawn - own for drawn, own in zip(self._gateways.ratios(densities), references, strict=True)]
 
     def _mixture(self, usual: Floats, loads: list[Floats]) -> Floats:
         rng = self._rng

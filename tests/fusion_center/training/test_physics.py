@@ -9,8 +9,8 @@ from fusion_center.training.fitness import fitness_of
 from fusion_center.training.observed import observe
 from fusion_center.training.physics.changes import Changes
 from fusion_center.training.physics.fitting import fit_frame
+from fusion_center.training.physics.gateways import Gateways
 from fusion_center.training.physics.slopes import slopes
-from fusion_center.training.physics.weather import Weather
 from lamella.workflows.models import simulated_samples
 from shared.frame.snow import snow_cover
 from shared.model.pattern import FLOOR
@@ -67,7 +67,7 @@ def test_a_low_rank_change_is_the_model_solved_again(windy):
     values[7] += np.log(0.5)
     exact = fit.unknowns.dynamics(values)
     own, solved = (
-        np.hstack(Weather(fit, FLOOR).ratios(density))
+        np.hstack(Gateways(fit, FLOOR).ratios(density[None]))
         for density in (changes.weakened(7, [0.5])[0], fit.density(exact))
     )
     assert np.linalg.norm(own - solved) < 0.1 * np.linalg.norm(solved)  # damping follows the change otherwise
@@ -79,10 +79,12 @@ def test_added_load_is_the_model_solved_again(windy):
     fit = windy[2]
     shares, values = 0.1 * snow_cover(fit.dynamics.frame, 30), fit.values.copy()
     values[fit.unknowns.mass] += np.log1p(shares)
-    (density,), (stretch,) = Changes(fit).laden(shares * fit.dynamics.structure.masses_kg[2::6], [1.0])
-    exact = fit.density(fit.unknowns.dynamics(values), -stretch)
-    own, solved = (np.hstack(Weather(fit, FLOOR).ratios(each)) for each in (density, exact))
-    assert stretch < -0.01
+    (density,) = Changes(fit).laden(shares * fit.dynamics.structure.masses_kg[2::6], [1.0])
+    ratios, stretches = Gateways(fit, FLOOR).measure(
+        np.array([density, fit.density(fit.unknowns.dynamics(values))])
+    )
+    own, solved = np.hstack(ratios)
+    assert (stretches < -0.01).all()
     assert np.linalg.norm(own - solved) < 0.1 * np.linalg.norm(solved)
 
 
