@@ -63,11 +63,15 @@ class Course:
         return flags
 
 
-def follow(series: Floats, variances: Floats, least: float, span: int, window_s: float) -> Course:
+def over_windows(window_s: float, memory: int) -> int:
+    return max(3, min(round(OVER_S / window_s), memory // 4))
+
+
+def follow(series: Floats, variances: Floats, least: float, span: Flags, window_s: float) -> Course:
     """The likeliest run of levels, none under `least`, through a series by age (Viterbi's algorithm).
 
     `variances` are infinite where there is no window. A change too faint to be followed is taken to have
-    been steady over the newest `span` ages.
+    been steady over the ages in `span`.
     """
     heard = np.isfinite(variances)
     values, least = series[heard].astype(float), max(least, 1e-4 * float(series[heard].max()), 1e-12)
@@ -83,5 +87,5 @@ def follow(series: Floats, variances: Floats, least: float, span: int, window_s:
     by_age = np.zeros(len(series))
     by_age[heard] = levels[path]
     if not by_age.any():
-        by_age[: max(span, int(heard.argmax()) + 1)] = least
-    return Course(by_age, heard, max(3, min(round(OVER_S / window_s), len(series) // 4)))
+        by_age[span if (span & heard).any() else heard] = least
+    return Course(by_age, heard, over_windows(window_s, len(series)))

@@ -11,7 +11,7 @@ import numpy as np
 
 from fusion_center.diagnosis.atlas import LOSSES, Templates
 from fusion_center.diagnosis.course import Course, follow
-from fusion_center.diagnosis.sequential import HOUR, Test
+from fusion_center.diagnosis.sequential import HOUR, SPANS_S, Test
 from shared.arrays import Flags, Floats
 
 # Costs are twice a negative log likelihood.
@@ -67,7 +67,7 @@ class Locator:
             trial = [*found, self._followed(self.left(found), cause, loss, span, found)]
             for index in [*range(len(trial)), 0][: 3 * len(found) + 1]:
                 others, own = trial[:index] + trial[index + 1 :], trial[index]
-                loss, span = int(own.costs[own.likeliest].argmin()), own.course.onset + 1
+                loss, span = int(own.costs[own.likeliest].argmin()), own.course.plateau
                 trial[index] = self._followed(self.left(others), own.likeliest, loss, span, others)
             if found and min(each.gains.sum() for each in trial) < FURTHER_GAIN:
                 break
@@ -103,24 +103,24 @@ class Locator:
         change = self.templates.energies[:, None, :, losses] - 2 * self.templates.products(means, losses)
         return self.cost(before) - self.cost(before + change * precisions[..., None, None])
 
-    def search(self, seen: Floats, taken: list[Located]) -> tuple[float, int, int, int]:
+    def search(self, seen: Floats, taken: list[Located]) -> tuple[float, int, int, Flags]:
         """The greatest gain over the test's spans, with its cause, its place in LOSSES and its span."""
-        lengths = np.unique(self._test.lengths)
-        gains = self.gains(seen, np.arange(seen.shape[1]) < lengths[:, None], COARSE).sum(axis=0)
+        spans = np.vstack([self._test.within[: len(SPANS_S)], self._test.course.plateau])
+        gains = self.gains(seen, spans, COARSE).sum(axis=0)
         gains -= self._barred(taken)
         span, cause, loss = np.unravel_index(gains.argmax(), gains.shape)
-        return float(gains.max()), int(cause), range(len(LOSSES))[COARSE][loss], int(lengths[span])
+        return float(gains.max()), int(cause), range(len(LOSSES))[COARSE][loss], spans[span]
 
     def _barred(self, taken: list[Located]) -> Floats:
         costs = self._priors.copy()
         costs[[each.likeliest for each in taken]] = 1e6
         return costs
 
-    def _followed(self, seen: Floats, cause: int, loss: int, span: int, others: list[Located]) -> Located:
+    def _followed(self, seen: Floats, cause: int, loss: int, span: Flags, others: list[Located]) -> Located:
         """Follows a cause through time, and weighs every cause on the windows that show this one."""
         template = self.templates.of(cause)[:, loss]
         # A witness counts only as far as the cause explains it, over a few windows.
-        means, precisions = (each[:, 0] for each in self.means(seen, (np.arange(seen.shape[1]) < span)[None]))
+        means, precisions = (each[:, 0] for each in self.means(seen, span[None]))
         trust = 1 / (1 + self.excess(np.sum((means - template) ** 2, axis=1) * precisions) / FREEDOM)
         trust = (trust / np.median(trust)).clip(max=1) / TOGETHER
         say = (trust / (self._noise + 3 * self._lasting).clip(1e-12))[:, None] * self.weights

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fusion_center.diagnosis.course import Course, follow
+from fusion_center.diagnosis.course import Course, follow, over_windows
 from fusion_center.diagnosis.history import Evidence
 from fusion_center.diagnosis.residuals import Residuals
 from shared.arrays import Flags, Floats, Integers
@@ -15,6 +15,7 @@ FALSE_ALARM_S = 10 * 365 * DAY_S  # the mean time between false alarms, if resid
 DOUBTED_SHARE = 0.003  # of a healthy structure's time, in which chance alone withholds `intact`
 SPANS_S = (0, 400, 800, 1800, 3600, 7200, 14400, np.inf)  # back from the newest window
 HOUR = SPANS_S.index(3600)
+MOST_ALONE = 12
 INDEPENDENT_SPANS = 3  # they overlap, so they count as about this many
 LEAST_SHARE = 0.7  # of the smallest loss that has a grade: a smaller change is none, however sure
 DOUBLING_C = 10.0  # this far outside the baseline's temperatures, the scores' lasting variance is doubled
@@ -38,9 +39,14 @@ def _level(chance: float, tests: int) -> float:
 
 @cache
 def spans(window_s: float, memory: int) -> tuple[Integers, Floats]:
-    """How many ages each span holds, and which, as (spans, ages)."""
+    """The age at which each span ends, and the ages that it holds, as (spans, ages).
+
+    After those of SPANS_S come a few recent windows each by itself, for damage that comes and goes.
+    """
     lengths = np.round(np.array(SPANS_S) / window_s).clip(np.arange(1, len(SPANS_S) + 1) ** 0.5 // 1, memory)
-    return lengths.astype(int), (np.arange(memory) < lengths[:, None]).astype(np.float32)
+    alone = np.arange(1, min(over_windows(window_s, memory), MOST_ALONE))
+    within = np.vstack([np.arange(memory) < lengths[:, None], np.arange(memory) == alone[:, None]])
+    return np.append(lengths, alone + 1).astype(int), within.astype(np.float32)
 
 
 class Test:
@@ -52,6 +58,7 @@ class Test:
         self.residuals, self.evidence = residuals, evidence
         self.alarm, self.doubt = alarm_level(residuals.tests, evidence.window_s), doubt_level(residuals.tests)
         self.lengths, within = spans(evidence.window_s, evidence.heard.shape[1])
+        self.within: Flags = within > 0
         counts = (evidence.heard @ within.T).clip(1)
         beyond_c = np.nan_to_num(evidence.beyond_c) @ within.T / counts
 
@@ -119,7 +126,7 @@ class Test:
             )
             sign, error = np.sign(self.means[at]), self.errors[gateway, :, reading].min()
         return follow(
-            sign * np.nan_to_num(series), variances, self.doubt * error, self.lengths[span], evidence.window_s
+            sign * np.nan_to_num(series), variances, self.doubt * error, self.within[span], evidence.window_s
         )
 
     @property
