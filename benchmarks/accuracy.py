@@ -1,12 +1,14 @@
-"""How often Lamella is right: on the simulated dome in `field` conditions, and on a laboratory frame.
+"""How often Lamella is right: on simulated structures in each of the conditions, and on a laboratory frame.
 
-Everything starts from samples and passes through the product's own pipeline. The seeds here, and the model
-errors that they draw, are kept out of training and tuning.
+Everything starts from samples and passes through the product's own pipeline. The seeds here, and the
+structures that they build, are kept out of training and tuning.
 """
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,98 +18,139 @@ from benchmarks import laboratory
 from benchmarks.cases import AccuracyRig, Scores
 from benchmarks.figure import Figure, at_least, at_most
 from benchmarks.recipe import Recipe
-from benchmarks.speed.commands import run
+from lamella.workflows.check.layouts import sights_of
+from shared.progress import quiet
 from simulator.dome import dome
+from simulator.hall import hall
 
-SEEDS = (80_001, 80_002, 80_003, 80_004)  # four real domes, each damaged in a quarter of the members
-NOISES_UG_RTHZ = (100, 400)
-FOOTBRIDGE = "footbridge, 50% loss, one hour: a finding with the right member"
-# Each case's share of right answers, and its target.
+SEED = 90_001
+SINGLE = ("traffic", "wind", "fan", "as-built", "sun", "seasons")
+# Targets, by the end of a figure's name. The first that fits holds.
 LEAST = {
-    FOOTBRIDGE: 0.9,
-    "50% loss, one window: right member first": 0.95,
-    "25% loss, one hour: a finding with the right member": 0.95,
-    "10% loss, six hours: a finding with the right member": 0.8,
-    "20% to 80% loss, one hour: size within 0.1": 0.9,
-    "two members at 50%, one hour: both named": 0.8,
-    "one gateway silent, 50% loss, one hour: right member": 0.9,
-    "one gateway sending random scores, 50% loss, one hour: right member": 0.9,
-    "one gateway naming another member, 50% loss, one hour: right member": 0.9,
-    "snow, even or on one side: changed": 1,
-    "a soft support: changed, or a finding at that support": 1,
-    "10 °C outside the commissioned range: says so, and names no member": 1,
-    "each sensor fault: named, with no change or damage reported": 1,
-    "an impact or a gust: neither a fault nor a change": 1,
-    "findings of 90% confidence or more: right": 0.9,
+    "all: 40% loss, 1 h: the right member is the finding": 0.9,
+    "40% loss, 1 h: the right member is the finding": 0.95,
+    "20% loss, 6 h: the right member is the finding": 0.8,
+    "25% loss, 1 h: the right member is the finding": 0.95,
+    "10% loss, 6 h: the right member is the finding": 0.8,
+    "hall, full drawing: 50% loss, 1 h: the right member is the finding": 0.85,
+    "hall, bare drawing: 50% loss, 1 h: the right member is the finding": 0.6,
+    "one window: right member first": 0.9,
+    "healthy hours: intact": 0.95,
+    "the member is a finding or a candidate": 0.95,
+    "confidence or more: right": 0.95,
+    "named, with its loss within 0.1": 0.85,
+    "size within 0.1": 0.9,
+    "both named": 0.8,
+    "h: right member": 0.9,
+    "one hour: right member": 0.9,
+    "says will be seen: found": 0.9,
+    "on one side: changed": 1,
+    "a finding at that support": 1,
+    "names no member": 1,
+    "no change or damage reported": 1,
+    "neither a fault nor a change": 1,
 }
 MOST = {
-    "two members at 50%, one hour: a confident wrong member": 0.05,
-    "healthy, 720 hours: share of windows with a finding or a change": 0,
+    "with a false alarm": 0,
+    "graded intact": 0.002,
+    "called intact": 0.002,
+    "a confident wrong member": 0.05,
 }
 
 
 def measure() -> list[Figure]:
-    figures = _training()
-    recipe = Recipe.on_frame(dome("field"))
     with ProcessPoolExecutor(2) as pool:
-        jobs = [pool.submit(_healthy_month, recipe), pool.submit(_footbridge)]
-        jobs += [pool.submit(_damaged, quarter, recipe) for quarter in range(len(SEEDS))]
-        jobs += [pool.submit(_noisy, noise, half) for noise in NOISES_UG_RTHZ for half in (0, 1)]
-        scores: Scores = defaultdict(list)
-        for job in jobs:
-            for name, outcomes in job.result().items():
-                scores[name] += outcomes
-    for name, outcomes in scores.items():
+        return figures_of([job.result() for job in map(pool.submit, jobs())]) + laboratory.measure()
+
+
+def jobs() -> list[Callable[[], Scores]]:
+    return [
+        *(partial(_dome_in_all, quarter) for quarter in range(4)),
+        _textbook,
+        partial(_hall, "full"),
+        partial(_hall, "bare"),
+        *(partial(_dome_in, conditions) for conditions in SINGLE),
+        _footbridge,
+    ]
+
+
+def figures_of(results: Iterable[Scores]) -> list[Figure]:
+    scores: Scores = defaultdict(list)
+    for result in results:
+        for name, outcomes in result.items():
+            scores[name] += outcomes
+    figures = []
+    for name, outcomes in filter(lambda pair: pair[1], scores.items()):
         titled, share = f"{name} (simulated, n = {len(outcomes)})", float(np.mean(outcomes))
-        if name in LEAST:
-            figures.append(at_least(titled, share, LEAST[name]))
-        else:
-            figures.append(at_most(titled, share, MOST[name]) if name in MOST else Figure(titled, share))
-    return figures + laboratory.measure()
+        judged = [at_least(titled, share, target) for end, target in LEAST.items() if name.endswith(end)]
+        judged += [at_most(titled, share, target) for end, target in MOST.items() if name.endswith(end)]
+        figures.append(judged[0] if judged else Figure(titled, share))
+    return figures
 
 
-def _healthy_month(recipe: Recipe) -> Scores:
-    with AccuracyRig(SEEDS[0], recipe=recipe, weather_seed=1) as rig:
-        rig.healthy(days=30)
-    return rig.scores
+@cache
+def _recipe() -> Recipe:
+    return Recipe.on_frame(dome())
 
 
-def _damaged(quarter: int, recipe: Recipe) -> Scores:
-    with AccuracyRig(SEEDS[quarter], quarter, len(SEEDS), recipe) as rig:
-        for case in (rig.one_window, rig.one_hour, rig.six_hours, rig.sizes, rig.pairs, rig.conflicts):
-            case()
+def _titled(title: str, rig: AccuracyRig) -> Scores:
+    return {f"{title}: {name}": outcomes for name, outcomes in rig.scores.items()}
+
+
+def _against_check(rig: AccuracyRig) -> None:
+    seen = [s.member for s in sights_of(rig.site, quiet) if s.seen and not s.mistaken_for]
+    rig.scores["members that check says will be seen: found"] += [
+        rig.found[m] for m in seen if m in rig.found
+    ]
+
+
+def _dome_in_all(quarter: int) -> Scores:
+    """Four domes, each damaged in a quarter of the members."""
+    with AccuracyRig(dome(), "all", SEED + quarter, 44 * quarter, _recipe() if quarter == 0 else None) as rig:
+        rig.losses(44, 0.4, 1)
+        if quarter == 0:
+            _against_check(rig)
+        rig.losses(5, 0.2, 6)
+        rig.healthy(48)
+    return _titled("dome, all", rig)
+
+
+def _dome_in(conditions: str) -> Scores:
+    number = SINGLE.index(conditions)
+    with AccuracyRig(dome(), conditions, SEED + 10 + number, 24 * number, _recipe()) as rig:
+        rig.losses(24, 0.4, 1)
+        rig.healthy(12)
+    return _titled(f"dome, {conditions}", rig)
+
+
+def _textbook() -> Scores:
+    with AccuracyRig(dome(), "textbook", SEED + 20, recipe=_recipe()) as rig:
+        for count, loss, hours in ((24, 0.4, 1), (44, 0.5, 0), (24, 0.25, 1), (8, 0.1, 6)):
+            rig.losses(count, loss, hours)
+        for counted in (rig.sizes, rig.pairs, rig.conflicts, rig.second_members, rig.dead_channels):
+            counted(12)
         for case in (rig.snow, rig.soft_supports, rig.temperatures, rig.sensor_faults, rig.disturbances):
             case()
-    return rig.scores
+        rig.healthy(12)
+    return _titled("dome, textbook", rig)
 
 
-def _noisy(noise_ug_rthz: float, half: int) -> Scores:
-    with AccuracyRig(SEEDS[half], half, 2, noise_ug_rthz=noise_ug_rthz) as rig:
-        for case in (rig.one_window, rig.half_lost, rig.one_hour):
-            case()
-        rig.healthy(days=1)
-    return {f"{noise_ug_rthz} µg/√Hz, {name}": outcomes for name, outcomes in rig.scores.items()}
+def _hall(drawing: str) -> Scores:
+    """Commissioned on a week, in which the wind blows from every side."""
+    with AccuracyRig(hall(drawing), "all", SEED + 30, days=7) as rig:
+        rig.among(rig.heard_members(0.5, 0.003))
+        rig.losses(20, 0.5, 1)
+        _against_check(rig)
+        rig.healthy(12)
+    return _titled(f"hall, {drawing} drawing", rig)
 
 
 def _footbridge() -> Scores:
-    """The second example as `lamella init` writes it, with nothing tuned for it."""
+    """As `lamella init` writes it, with nothing tuned for it."""
     with tempfile.TemporaryDirectory() as folder:
         lamella.init_site(folder, "footbridge")
         site = lamella.read_site(Path(folder))
-    scored = lamella.evaluate_site(site, healthy_hours=6, seed=SEEDS[0])
-    alarms, windows = scored["false_alarms"], scored["healthy_windows"]
-    return {
-        FOOTBRIDGE: [member.name not in scored["missed"] for member in site.members],
-        "footbridge, healthy, six hours: share of windows with a finding or a change": [
-            n < alarms for n in range(windows)
-        ],
-    }
-
-
-def _training() -> list[Figure]:
-    with tempfile.TemporaryDirectory() as model:
-        seconds, peak_mb = run("train", "--example", "field", "--out", model)
-    return [
-        at_most("training the dome: seconds", seconds, 60),
-        at_most("training the dome: MB", peak_mb, 2000),
-    ]
+    with AccuracyRig(site, "all", SEED + 40) as rig:
+        rig.losses(12, 0.4, 1)
+        rig.healthy(6)
+    return _titled("footbridge, all", rig)

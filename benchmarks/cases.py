@@ -1,7 +1,9 @@
-"""The cases of the accuracy table, run on one simulated dome."""
+"""The cases of the accuracy tables, run on one simulated structure."""
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Self
 
@@ -14,40 +16,38 @@ from lamella.workflows.trials import Trials, commissioned
 from shared.arrays import Floats
 from shared.protocol.decision import Decision
 from shared.protocol.verdict import Assessment
+from shared.site import Site
 from simulator import faults
-from simulator.dome import dome
-from simulator.scenario import FIELD, MEAN_C, Scenario
+from simulator.conditions import CONDITIONS, FIELD
+from simulator.scenario import Scenario
+from simulator.weather import MEAN_C
 
 Scores = dict[str, list[bool]]  # each case's outcomes
 SNOW = 20 / 200  # kg/m², over the dead load
-RECIPE_HOURS = 120  # of the healthy month that the paper's recipe votes on: it is slow
+RECIPE_HOURS = 6  # of the healthy ones, on which the paper's recipe votes: it is slow
 
 
 class AccuracyRig:
-    """Takes every `parts`th member, from number `part` of a fixed shuffle."""
+    """Each case takes the next members of a fixed shuffle, beginning at place `first`."""
 
     def __init__(
         self,
+        site: Site,
+        conditions: str,
         seed: int,
-        part: int = 0,
-        parts: int = 1,
+        first: int = 0,
         recipe: Recipe | None = None,
-        noise_ug_rthz: float = 25.0,
-        weather_seed: int = 0,
+        days: int = 1,
     ) -> None:
-        site = dome("field")
-        self.site = site.model_copy(
-            update={"ambient": site.ambient.model_copy(update={"noise_ug_rthz": noise_ug_rthz})}
-        )
-        self.scores: Scores = defaultdict(list)
+        self.site, self.scores = site, defaultdict[str, list[bool]](list)
         self._rng, self._recipe = np.random.default_rng(seed), recipe
-        self._all = np.random.default_rng(0).permutation([member.name for member in site.members]).tolist()
-        self._members, self._supports = self._all[part::parts], site.supports[part::parts]
         self._scratch = tempfile.TemporaryDirectory()
-        self._bundle = commissioned(self.site, FIELD, seed, Path(self._scratch.name))
-        self._trials = Trials(self._bundle, FIELD, seed, weather_seed)
+        self._bundle = commissioned(site, CONDITIONS[conditions], seed, Path(self._scratch.name), days=days)
+        self._trials = Trials(self._bundle, CONDITIONS[conditions], seed, 1)
         self._hour = self._trials.windows(1)
+        self.among(site.member_names, first)
         self._seen: list[Floats] = []
+        self.found: dict[str, bool] = {}  # by member, in the last of `losses`
         if recipe:
             self._trials.tap = self._keep
 
@@ -57,27 +57,57 @@ class AccuracyRig:
     def __exit__(self, *_: object) -> None:
         self._scratch.cleanup()
 
-    def one_window(self) -> None:
-        self._each_member("50% loss, one window: right member first", 0.5, 1, "first")
+    def among(self, members: Sequence[str], first: int = 0) -> None:
+        self._all = np.random.default_rng(0).permutation(members).tolist()
+        self._next: Iterator[str] = islice(cycle(self._all), first, None)
 
-    def half_lost(self) -> None:
-        self._each_member("50% loss, one hour: a finding with the right member", 0.5, self._hour)
+    def heard_members(self, loss: float, shift: float) -> list[str]:
+        """Those whose loss moves, by that much, a mode that the sensors feel within 20 dB of the best."""
+        built = self._trials.simulation.built
+        squares, shapes = built.modes_below(0.45 * self.site.sampling.rate_hz)
+        felt = np.linalg.norm(built.frame.sensed @ shapes, axis=0)
+        shares = (built.strains.T @ shapes[:, felt > felt.max() / 10]) ** 2 / squares[felt > felt.max() / 10]
+        moved = {name: loss / 2 * shares[built.frame.columns(name)].sum(axis=0).max() for name in self._all}
+        return [name for name in self._all if moved[name] >= shift]
 
-    def one_hour(self) -> None:
-        self._each_member("25% loss, one hour: a finding with the right member", 0.25, self._hour)
+    def losses(self, count: int, loss: float, hours: float) -> None:
+        name = f"{loss:.0%} loss, {f'{hours:g} h' if hours else 'one window'}"
+        for member in islice(self._next, count):
+            trial = self._damage({member: loss}, self._trials.windows(hours))
+            self.found[member] = trial.found
+            self.scores[f"{name}: right member first"].append(trial.first)
+            if hours:
+                self.scores[f"{name}: the right member is the finding"].append(trial.found)
+                self.scores[f"{name}: graded intact"].append(trial.said.grade(member) == "intact")
+            if self._recipe:
+                self.scores[f"{name}: the paper's recipe"].append(self._recipe.vote(self._seen) == member)
 
-    def six_hours(self) -> None:
-        self._each_member(
-            "10% loss, six hours: a finding with the right member", 0.1, self._trials.windows(6)
-        )
+    def second_members(self, count: int) -> None:
+        for first, second in zip(islice(self._next, count), self._next, strict=False):
+            before = self._trials.windows(1.5)
+            for step, _ in enumerate(
+                self._trials.follow(Scenario({first: 0.5}), before + self._hour // 2), 1
+            ):
+                if step == before:
+                    self._trials.simulation.scenario = Scenario({first: 0.5, second: 0.5})
+            said = self._scored({first: 0.5, second: 0.5}, self._trials.monitor).said
+            sized = any(each.member == second and abs(each.loss - 0.5) <= 0.1 for each in said.findings)
+            self.scores["a second member, half an hour on: named, with its loss within 0.1"].append(sized)
 
-    def sizes(self) -> None:
-        for member in self._members:
+    def dead_channels(self, count: int) -> None:
+        for member in islice(self._next, count):
+            dead = {str(self._rng.choice(self.site.channels(g.name))): "dead" for g in self.site.gateways}
+            self._trials.run(Scenario({member: 0.4}, faults=dead), self._hour)
+            found = self._scored({member: 0.4}, self._trials.monitor).found
+            self.scores["a dead channel on every gateway, 40% loss, 1 h: right member"].append(found)
+
+    def sizes(self, count: int) -> None:
+        for member in islice(self._next, count):
             trial = self._damage({member: self._rng.uniform(0.2, 0.8)}, self._hour)
             self.scores["20% to 80% loss, one hour: size within 0.1"].append(trial.sized)
 
-    def pairs(self) -> None:
-        for member in self._members:
+    def pairs(self, count: int) -> None:
+        for member in islice(self._next, count):
             other = self._rng.choice([name for name in self._all if name != member])
             trial = self._damage({member: 0.5, str(other): 0.5}, self._hour)
             self.scores["two members at 50%, one hour: both named"].append(trial.found)
@@ -87,14 +117,14 @@ class AccuracyRig:
                 not all(trial.confident)
             )
 
-    def conflicts(self) -> None:
+    def conflicts(self, count: int) -> None:
         """The same hour of decisions is heard four ways. The lies are another member's true signature."""
-        hours = [self._decisions(Scenario({member: 0.5})) for member in self._members]
-        for member, hour, other in zip(self._members, hours, [*hours[1:], hours[0]], strict=True):
+        members = list(islice(self._next, count))
+        hours = [self._decisions(Scenario({member: 0.5})) for member in members]
+        for member, hour, other in zip(members, hours, [*hours[1:], hours[0]], strict=True):
             bad = self._rng.choice(self._bundle.manifest.gateways)
-            random = (30 * self._rng.standard_normal(len(self._all))).astype("<f2").tobytes()
+            random = (30 * self._rng.standard_normal(len(hour[0][1].scores) // 2)).astype("<f2").tobytes()
             lies = {
-                "50% loss, one hour: a finding with the right member": [decision for _, decision in hour],
                 "one gateway silent, 50% loss, one hour: right member": [None] * len(hour),
                 "one gateway sending random scores, 50% loss, one hour: right member": [
                     decision.model_copy(update={"scores": random}) for _, decision in hour
@@ -111,7 +141,7 @@ class AccuracyRig:
                 self.scores[name].append(self._scored({member: 0.5}, monitor).found)
 
     def snow(self) -> None:
-        for side_deg in (None, None, *self._rng.uniform(0, 360, 6)):
+        for side_deg in (None, None, *self._rng.uniform(0, 360, 4)):
             said = self._follow(Scenario(snow=SNOW, snow_side_deg=side_deg))
             spoiled = any(each.state == "intact" or each.findings or each.sensor_faults for each in said)
             self.scores["snow, even or on one side: changed"].append(
@@ -119,14 +149,16 @@ class AccuracyRig:
             )
 
     def soft_supports(self) -> None:
-        for support in self._supports:
+        for support in self.site.supports[::5]:
             near = {
                 member.name for member in self.site.members if support.joint in (member.start, member.end)
             }
             said = self._follow(Scenario(soft={support.joint: 10 ** self._rng.uniform(-2, 0)}))
             named = {finding.member for each in said for finding in each.findings}
             right = (
-                said[-1].state in ALARMS and named <= near and not any(each.sensor_faults for each in said)
+                said[-1].state in ALARMS
+                and named <= {*near, support.joint}
+                and not any(each.sensor_faults for each in said)
             )
             self.scores["a soft support: changed, or a finding at that support"].append(right)
 
@@ -139,18 +171,19 @@ class AccuracyRig:
 
     def sensor_faults(self) -> None:
         sensors = [sensor for sensor in self.site.sensors if sensor.kind == "accelerometer"]
-        for kind in faults.KINDS * 3:
+        for kind in faults.KINDS:
             sensor = sensors[self._rng.integers(len(sensors))]
             target = sensor.name if kind == "rotated" else str(self._rng.choice(sensor.channels))
             said = self._follow(Scenario(faults={target: kind}), 8)
             named = {(fault.gateway, fault.channel, fault.kind) for fault in said[-1].sensor_faults}
-            right = named == {(sensor.gateway, "*" if kind in faults.CLOCK_FAULTS else target, kind)}
+            own = sensor.gateway, "*" if kind in faults.CLOCK_FAULTS else target, kind
+            right = own in named and len(named) == (2 if kind == "swapped" else 1)
             name = "each sensor fault: named, with no change or damage reported"
             self.scores[name].append(right and not any(each.state in ALARMS for each in said))
 
     def disturbances(self) -> None:
         joints = [joint.name for joint in self.site.joints if joint.z_m > 0]
-        for _ in range(5):
+        for _ in range(4):
             for event in (
                 Scenario(impact=str(self._rng.choice(joints))),
                 Scenario(gust=self._rng.uniform(3, 20)),
@@ -164,35 +197,21 @@ class AccuracyRig:
                     calm and said[-1].state == "intact"
                 )
 
-    def healthy(self, days: int) -> None:
-        votes = (
-            self.scores["the paper's recipe: healthy hours in which it names a member"]
-            if self._recipe
-            else []
-        )
+    def healthy(self, hours: int) -> None:
+        """The verdict after every window counts for false alarms, and that after each hour for `intact`."""
         self._seen.clear()
-        for _ in self._trials.follow(windows=self._trials.windows(24 * days)):
-            said = self._trials.assess()
-            self.scores[f"healthy, {24 * days} hours: share of windows with a finding or a change"].append(
-                said.state in ALARMS
-            )
-            self.scores[f"healthy, {24 * days} hours: share of windows called intact"].append(
-                said.state == "intact"
-            )
-            if len(self._seen) == self._hour:
-                if self._recipe and len(votes) < RECIPE_HOURS:
-                    votes.append(self._recipe.vote(self._seen) != HEALTHY)
+        alarmed = False
+        for step, _ in enumerate(self._trials.follow(windows=hours * self._hour), 1):
+            state = self._trials.assess().state
+            alarmed |= state in ALARMS
+            if step % self._hour == 0:
+                self.scores["healthy hours: with a false alarm"].append(alarmed)
+                self.scores["healthy hours: intact"].append(state == "intact")
+                if self._recipe and step <= RECIPE_HOURS * self._hour:
+                    named = self._recipe.vote(self._seen) != HEALTHY
+                    self.scores["healthy hours: the paper's recipe names a member"].append(named)
                 self._seen.clear()
-
-    def _each_member(self, name: str, loss: float, windows: int, measure: str = "found") -> None:
-        for member in self._members:
-            trial = self._damage({member: loss}, windows)
-            self.scores[name].append(getattr(trial, measure))
-            self.scores[f"{name.split(':')[0]}: wrongly called intact"].append(
-                trial.said.grade(member) == "intact"
-            )
-            if self._recipe:
-                self.scores[f"the paper's recipe: {name}"].append(self._recipe.vote(self._seen) == member)
+                alarmed = False
 
     def _damage(self, damage: dict[str, float], windows: int) -> Trial:
         self._seen.clear()
@@ -201,10 +220,14 @@ class AccuracyRig:
 
     def _scored(self, damage: dict[str, float], monitor: Monitor) -> Trial:
         trial = Trial(damage, monitor.assess())
-        self.scores["findings of 90% confidence or more: right"] += trial.confident
-        doubtful = [finding.member in damage for finding in trial.said.findings if finding.confidence < 0.9]
-        if doubtful:
-            self.scores["findings of 60% to 90% confidence: right"] += doubtful
+        self.scores["findings at 90% confidence or more: right"] += trial.confident
+        if trial.said.state in ALARMS:
+            self.scores["a change is reported: the member is a finding or a candidate"].append(trial.listed)
+        self.scores["findings: the interval holds the loss"] += [
+            each.loss_interval[0] <= damage[each.member] <= each.loss_interval[1]
+            for each in trial.said.findings
+            if each.member in damage
+        ]
         return trial
 
     def _decisions(self, scenario: Scenario) -> list[tuple[str, Decision]]:

@@ -12,11 +12,12 @@ from shared.arrays import Floats
 from shared.signals.blocks import Block
 from shared.signals.features import packet_energies
 from shared.site import Site
-from simulator.scenario import Conditions, Scenario
+from simulator.conditions import Conditions
+from simulator.scenario import Scenario
 from simulator.simulation import Simulation
 
 HEALTHY = "healthy"
-RECORDS = 20  # of each state
+RECORDS = 10  # of each state
 
 
 def features(sensors: Sequence[Floats]) -> Floats:

@@ -20,6 +20,7 @@ CAUTION, CAUTIOUS_SHARE = 4.0, 0.1  # for the same reason, the costs may be this
 HALF_SURE = 0.6  # the share of a change that stays unexplained, at which a cause is as likely wrong as right
 LOSS_ERROR = 0.2  # the standard deviation of a loss's log odds that the loading and the frame cause
 SUPPORT = 4.0  # the gain from which a gateway counts as speaking for a cause
+SLIGHT_LOSS, SIGNATURE_ERROR = 0.25, 0.45
 LIKENESS = 0.7  # the cosine between two signatures from which one could hide behind the other
 
 
@@ -42,7 +43,8 @@ class Explainer:
         self._atlas = locator.templates.atlas
 
     def explain(self) -> Explanation:
-        found, atlas, sure = self._locator.locate(), self._atlas, self._test.strongest >= self._test.alarm
+        (found, suspect), atlas = self._locator.locate(), self._atlas
+        sure = self._test.strongest >= self._test.alarm
         said = Explanation()
         current = [each for each in found if not each.course.over and self._matters(each)]
         for each in current:
@@ -53,6 +55,8 @@ class Explainer:
                 f"gateway {name} contradicts the others: check its sensors" for name in dissenters
             ]
             said.near = said.near or self._near(chances)
+            if self._overshadowed(each, current):
+                continue
             if not (sure and self._test.lasted(each.course, 1)):
                 said.candidates += ranked
                 said.unexplained = True
@@ -76,6 +80,9 @@ class Explainer:
                     if poor
                     else "the evidence cannot yet tell the candidates apart"
                 )
+        if suspect and said.findings and self._matters(suspect) and not self._overshadowed(suspect, current):
+            said.candidates += self._ranked(suspect, self._chances(suspect) / 2)
+            said.reasons.append("another part may be damaged too: see the candidates")
         if not found:
             said.unexplained = True
         said.findings.sort(key=lambda finding: (-finding.confidence, -finding.loss))
@@ -88,6 +95,16 @@ class Explainer:
         return (
             self._atlas.kinds[located.likeliest] == "load" or self._loss(located, located.likeliest) >= least
         )
+
+    def _overshadowed(self, located: Located, found: list[Located]) -> bool:
+        """Whether it is slight enough to be an error in the signature of a cause that began with it."""
+
+        def size(each: Located) -> float:
+            return float(np.linalg.norm(each.effect[:-1, each.course.plateau].mean(axis=1)))
+
+        slight = self._loss(located, located.likeliest) < SLIGHT_LOSS
+        together = (each for each in found if abs(each.course.onset - located.course.onset) <= 2)
+        return slight and any(size(located) < SIGNATURE_ERROR * size(each) for each in together)
 
     def _fit(self, located: Located, found: list[Located]) -> tuple[float, list[str]]:
         """How likely it is that so good a fit is the truth, and the gateways that it does not fit at all."""

@@ -21,6 +21,8 @@ FIRST_GAIN, FURTHER_GAIN = (
     4.0,
     30.0,
 )  # by how much a cause must lower the cost, the first once a test has rung
+OUTVOTED = 30.0  # the cost of supposing that one gateway of three or more is simply wrong
+SUSPECT_GAIN = 20.0  # a further cause that falls short of FURTHER_GAIN is still told of, from this
 MOST_CAUSES = 4
 GAIN_ERROR = 0.25  # the standard deviation of a signature's size at one gateway, as the loading changes
 COARSE = slice(1, None, 4)  # the losses that a search over spans tries
@@ -57,22 +59,25 @@ class Locator:
         self._chance = templates.ranks + 2 * np.sqrt(2 * templates.ranks)  # the energy of noise alone
         self._priors = -2 * np.log(atlas.odds)[:, None]
 
-    def locate(self) -> list[Located]:
-        """Causes are added one by one, and each is then found again without the others' effects."""
+    def locate(self) -> tuple[list[Located], Located | None]:
+        """The causes, and one more that is only suspected.
+
+        They are added one by one, and each is then found again without the others' effects.
+        """
         found: list[Located] = []
-        while len(found) < MOST_CAUSES:
+        while True:
             gain, cause, loss, span = self.search(self.left(found), found)
             if gain < (FURTHER_GAIN / 2 if found else FIRST_GAIN):
-                break
+                return found, None
             trial = [*found, self._followed(self.left(found), cause, loss, span, found)]
             for index in [*range(len(trial)), 0][: 3 * len(found) + 1]:
                 others, own = trial[:index] + trial[index + 1 :], trial[index]
                 loss, span = int(own.costs[own.likeliest].argmin()), own.course.plateau
                 trial[index] = self._followed(self.left(others), own.likeliest, loss, span, others)
-            if found and min(each.gains.sum() for each in trial) < FURTHER_GAIN:
-                break
+            weakest = min(each.gains.sum() for each in trial)
+            if found and (weakest < FURTHER_GAIN or len(trial) > MOST_CAUSES):
+                return found, trial[-1] if weakest >= SUSPECT_GAIN else None
             found = trial
-        return found
 
     def left(self, found: list[Located]) -> Floats:
         return self.seen - sum(each.effect for each in found)
@@ -106,7 +111,8 @@ class Locator:
     def search(self, seen: Floats, taken: list[Located]) -> tuple[float, int, int, Flags]:
         """The greatest gain over the test's spans, with its cause, its place in LOSSES and its span."""
         spans = np.vstack([self._test.within[: len(SPANS_S)], self._test.course.plateau])
-        gains = self.gains(seen, spans, COARSE).sum(axis=0)
+        gains = self.gains(seen, spans, COARSE)
+        gains = _agreed(gains)
         gains -= self._barred(taken)
         span, cause, loss = np.unravel_index(gains.argmax(), gains.shape)
         return float(gains.max()), int(cause), range(len(LOSSES))[COARSE][loss], spans[span]
@@ -134,7 +140,7 @@ class Locator:
         course = follow(series, variances, max(least, 0.15), span, self._test.evidence.window_s)
 
         gains = self.gains(seen, course.plateau[None])[:, 0]
-        costs = self._barred(others) - gains.sum(axis=0)
+        costs = self._barred(others) - _agreed(gains)
         costs = (costs - costs.min()).astype(float)
         cause = int(np.exp(costs / -2).sum(axis=1).argmax())
         loss = int(costs[cause].argmin())
@@ -152,3 +158,10 @@ class Locator:
         scales = ((pulls + GAIN_ERROR**-2) / (energies + GAIN_ERROR**-2)).clip(1 - GAIN_ERROR, 1 + GAIN_ERROR)
         scaled: Floats = (effect * scales[:, None, None]).astype(np.float32)
         return scaled
+
+
+def _agreed(gains: Floats) -> Floats:
+    """The sum of (witnesses, ...), in which the gateway that objects most may be outvoted."""
+    forgiven = (-OUTVOTED - gains[:-1].min(axis=0)).clip(0) if len(gains) > 3 else 0
+    total: Floats = gains.sum(axis=0) + forgiven
+    return total

@@ -17,6 +17,7 @@ from shared.protocol.verdict import Assessment
 
 UNHEARD = Assessment(time_s=0, state="unknown", reasons=("no gateway has reported yet",), unknown="all")
 UNCOMMISSIONED = "there is no baseline yet: run `lamella commission` while the structure is healthy"
+OUTDATED = "the gateways run a model of an earlier format: upgrade Lamella on them"
 _NONE = np.zeros(0)
 
 
@@ -47,8 +48,9 @@ class Monitor:
         if not evidence:
             return UNHEARD
         if not residuals:
+            reason = OUTDATED if self._knowledge.bundle.commissioned else UNCOMMISSIONED
             faults = sensor_faults(evidence, self._gateways, silent)
-            said = {"time_s": evidence.newest_s, "reasons": (UNCOMMISSIONED,), "sensor_faults": faults}
+            said = {"time_s": evidence.newest_s, "reasons": (reason,), "sensor_faults": faults}
             return UNHEARD.model_copy(update=said)
         return Judgement(self._knowledge, residuals, evidence, silent).assessment()
 

@@ -36,26 +36,34 @@ class Trial:
     def first(self) -> bool:
         """A damaged member heads the findings or, without any, the candidates."""
         ranked = (*self.said.findings, *self.said.candidates)
-        return bool(ranked) and ranked[0].member in self.damage
+        return bool(ranked) and self._owner(ranked[0].member) in self.damage
 
     @property
     def found(self) -> bool:
         """The findings are the damaged members, and no other."""
-        return {finding.member for finding in self.said.findings} == set(self.damage)
+        return {self._owner(finding.member) for finding in self.said.findings} == set(self.damage)
 
     @property
     def listed(self) -> bool:
         """Every damaged member is a finding, or one of the candidates."""
-        return set(self.damage) <= {each.member for each in (*self.said.findings, *self.said.candidates)}
+        return set(self.damage) <= {
+            self._owner(each.member) for each in (*self.said.findings, *self.said.candidates)
+        }
 
     @property
     def sized(self) -> bool:
-        return self.found and all(abs(f.loss - self.damage[f.member]) <= CLOSE for f in self.said.findings)
+        return self.found and all(
+            abs(f.loss - self.damage[self._owner(f.member)]) <= CLOSE for f in self.said.findings
+        )
 
     @property
     def confident(self) -> list[bool]:
         """Whether each confident finding is right."""
-        return [f.member in self.damage for f in self.said.findings if f.confidence >= CONFIDENT]
+        return [self._owner(f.member) in self.damage for f in self.said.findings if f.confidence >= CONFIDENT]
+
+    def _owner(self, part: str) -> str:
+        """A connection counts for its member: whoever inspects the one stands before the other."""
+        return part if part in self.damage else part.rpartition("@")[0] or part
 
 
 def evaluate_site(

@@ -33,18 +33,16 @@ from simulator.simulation import Simulation
 
 CONDITIONS: dict[Example, Conditions] = {"paper": PAPER, "field": FIELD}
 MOST_SIMULATED = 500  # windows of the commissioning day; past that they are spread over it
-LEAD_IN_H, MOST_LEAD_IN = (
-    2,
-    72,
-)  # healthy hours, and windows, before each trial, so that the hub has to find when the change began
+# Healthy hours, and windows at most, before each trial, so that the hub has to find when the change began.
+LEAD_IN_H, MOST_LEAD_IN = 2, 72
 
 
 def commissioned(
-    site: Site, conditions: Conditions, seed: int, out: Path, progress: Progress = quiet
+    site: Site, conditions: Conditions, seed: int, out: Path, progress: Progress = quiet, days: int = 1
 ) -> Bundle:
-    """Trained on the site's design, and commissioned on a healthy day of the structure that `seed` builds."""
+    """Trained on the site's design, and commissioned on healthy days of the structure that `seed` builds."""
     window_s = site.sampling.window_s
-    windows = max(ENOUGH_WINDOWS, math.ceil(ENOUGH_S / window_s))
+    windows = max(ENOUGH_WINDOWS, math.ceil(days * ENOUGH_S / window_s))
     stride = math.ceil(windows / MOST_SIMULATED)
     samples = simulated_samples(
         Simulation(site, conditions.held(), seed), math.ceil(windows / stride), progress, stride

@@ -25,7 +25,7 @@ class Gateways:
         ]
 
     def measure(self, densities: Floats) -> tuple[list[Floats], Floats]:
-        """Of (cases, ...): each gateway's log ratios (cases, features), and the stretches (gateways, cases)."""
+        """Each gateway's log ratios (cases, features), and the stretches (gateways, cases)."""
         pairs = zip(self._outlines(densities), self._usual, strict=True)
         stretches = np.nan_to_num([[stretch_of(each, usual) for each in own] for own, usual in pairs])
         moved = zip(self._bands.moved(densities, self._noise, stretches), self._whitenings, strict=True)

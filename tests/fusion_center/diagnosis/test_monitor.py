@@ -173,12 +173,14 @@ def test_each_member_that_fails_has_its_own_onset_and_loss(trials):
         if member := {0: "A0-B1", 40: "C1-A2", 55: "B0-B1"}.get(step):
             damage[member], onsets_s[member] = 0.5, trials.simulation.time_s
             trials.simulation.scenario = Scenario(dict(damage))
-    findings = trials.assess().findings
-    first, second, third = sorted(findings, key=lambda each: each.onset_s)
-    assert (first.loss, second.loss) == pytest.approx((0.5, 0.5), abs=0.1)
-    assert third.grade == "moderate"  # losses do not quite add, so a third is sized more roughly
-    assert {each.member: each.onset_s for each in findings} == pytest.approx(onsets_s, abs=250)
-    assert all(each.loss_interval[0] <= 0.5 <= each.loss_interval[1] for each in (first, second))
+    said = trials.assess()
+    first, second, *third = sorted(said.findings, key=lambda each: each.onset_s)
+    for finding, member in zip((first, second), damage, strict=False):
+        assert (finding.member, finding.loss) == (member, pytest.approx(0.5, abs=0.1))
+        assert finding.onset_s == pytest.approx(onsets_s[member], abs=250)
+        assert finding.loss_interval[0] <= 0.5 <= finding.loss_interval[1]
+    assert (*third, *said.candidates)[0].member == "B0-B1"
+    assert said.grade("B0-B1") != "intact"
 
 
 def test_of_many_damaged_members_none_is_called_intact(trials):
