@@ -32,7 +32,7 @@ TONE, RUMBLE = 2.0, 0.3  # the RMS response to the fan's tone and to its broad-b
 
 
 @dataclass(frozen=True)
-class Load:
+class Forcing:
     """One window of forces, and how the structure answers them."""
 
     response: Response
@@ -112,12 +112,12 @@ class Wind:
 
     def load(
         self, solved: Solved, time_s: float, level: float, samples: int, hz: Floats, rng: np.random.Generator
-    ) -> Load:
+    ) -> Forcing:
         strength, bearing = self.hour(time_s)
         # Uniform numbers cost a quarter of what normal ones do, and the sums of many are normal anyway.
         gusts = rng.random((len(self.points_m), samples), np.float32) - np.float32(0.5)
         colour = math.sqrt(12) * level * strength * self._scale * turbulence(hz)
-        return Load(self._blowing(solved, bearing), gusts, colour)
+        return Forcing(self._blowing(solved, bearing), gusts, colour)
 
     def _response(self, solved: Solved, bearing: float) -> Response:
         each: Response = self._on_nodes(solved)
@@ -154,7 +154,7 @@ class Fan:
 
     def load(
         self, solved: Solved, time_s: float, samples: int, rate_hz: float, rng: np.random.Generator
-    ) -> Load:
+    ) -> Forcing:
         hz, times_s = self.speed_hz(time_s), time_s + np.arange(samples) / rate_hz
         swings = 2 * np.pi / np.array(WANDER_PERIODS_S)[:, None]
         ahead_s = WANDER * (np.sin(swings * times_s + self._wander_phases) / swings).sum(axis=0)
@@ -162,7 +162,7 @@ class Fan:
         amplitude_n = TONE * self._yardstick.amplitude(self._response(self._healthy), hz, np.array([1, -1j]))
         rumble_n = self._rumble_n * math.sqrt(rate_hz / 2 / self._top_hz) * rng.standard_normal((2, samples))
         forces = amplitude_n * np.array([np.cos(turned), np.sin(turned)]) + rumble_n
-        return Load(self._response(solved), forces.astype(np.float32))
+        return Forcing(self._response(solved), forces.astype(np.float32))
 
     @cached_property
     def _rumble_n(self) -> float:

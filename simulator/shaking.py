@@ -10,7 +10,7 @@ from shared.arrays import Floats
 from shared.frame.response import Response, anti_alias
 from simulator.conditions import Conditions
 from simulator.draws import Draws
-from simulator.loads import GROUND_IN_WIND, SOIL_HZ, Fan, Load, Wind, Yardstick, own_response, soil
+from simulator.loads import GROUND_IN_WIND, SOIL_HZ, Fan, Forcing, Wind, Yardstick, own_response, soil
 from simulator.scenario import Scenario
 from simulator.solved import Solved
 from simulator.weather import stiffening
@@ -68,7 +68,7 @@ class Shaking:
         rows, self._ringing = rows[:, : self.samples], rows[:, self.samples :]
         return rows
 
-    def _loads(self, solved: Solved, scenario: Scenario, time_s: float) -> list[Load]:
+    def _loads(self, solved: Solved, scenario: Scenario, time_s: float) -> list[Forcing]:
         rng, conditions, own = self._rng, self._conditions, self._own(solved)
         windy = conditions.wind or scenario.wind
         level = conditions.level_factor ** rng.uniform(-1, 1)
@@ -80,12 +80,12 @@ class Shaking:
         forces = rng.standard_normal((len(levels), self.samples), np.float32) * levels[:, None].astype(
             np.float32
         )
-        loads = [Load(own, forces, soil(self._hz, self.soil_hz(time_s)) if conditions.traffic else 1.0)]
+        loads = [Forcing(own, forces, soil(self._hz, self.soil_hz(time_s)) if conditions.traffic else 1.0)]
         if windy:
             loads.append(self.wind.load(solved, time_s, level, self.samples, self._hz, rng))
         if scenario.fan or (conditions.fan and Fan.at_work(time_s)):
             fan = self.fan.load(solved, time_s, self.samples, self._rate_hz, rng)
-            loads.append(Load(fan.response, fan.forces, self._delay))
+            loads.append(Forcing(fan.response, fan.forces, self._delay))
         return loads
 
     @cached_property

@@ -17,7 +17,7 @@ from simulator.draws import Draws
 from simulator.scenario import HEALTHY, Scenario
 from simulator.shaking import Shaking
 from simulator.solved import Solved
-from simulator.weather import MEAN_C, Weather, stiffening
+from simulator.weather import MEAN_C, Outdoors, stiffening
 
 FROST_STEPS = 20  # the frame is solved again for each, a tenth of a percent apart in frequency
 KEPT = 6  # solved states
@@ -46,7 +46,7 @@ class Simulation:
         self.rate_hz = rate_hz or self.site.sampling.rate_hz
         self._draws = Draws(seed, weather_seed)
         self._rng = np.random.default_rng([seed, 1, 0 if weather_seed is None else 1 + weather_seed])
-        self.weather = Weather(conditions, self._draws, self._rng.uniform(0, 2 * math.pi))
+        self.weather = Outdoors(conditions, self._draws, self._rng.uniform(0, 2 * math.pi))
         self.building = Building(frame, conditions, self._draws)
         self.built = self.building.thawed
         self._middles_m = frame.points_m[frame.ends].mean(axis=1)

@@ -17,7 +17,7 @@ LAG_S = 1.5 * HOUR_S  # of the steel, behind the thermometers and the sun
 FROZEN_C = -4.0  # bearings stiffen from 0 °C down to this
 
 
-class Weather:
+class Outdoors:
     def __init__(self, conditions: Conditions, draws: Draws, phase: float) -> None:
         """`phase` places the daily cycle where neither the sun nor the seasons tie it to the clock."""
         self._conditions, self._draws = conditions, draws

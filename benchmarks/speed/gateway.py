@@ -1,6 +1,7 @@
 """The whole gateway, as a process from source to broker: speed, memory, idle load and bytes sent."""
 
 import json
+import struct
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +13,7 @@ from benchmarks.figure import Figure, at_least, at_most
 from benchmarks.rig import DAY_S, DeliveryRig, field_bundle, resident_mb, rig, simulate, wait_for
 from deploy.processes import Child
 from edge_node.agent import LISTED_WINDOWS
-from edge_node.sources.cpsens import HEADER
+from edge_node.sources.cpsens import HEADERS
 from shared.model.bundle import Bundle
 from shared.protocol import topics
 from shared.protocol.link import Broker, Link
@@ -85,7 +86,7 @@ def live(system: DeliveryRig, name: str) -> list[Figure]:
             for channel in channels:
                 samples = rng.normal(0, level, PACKET_SAMPLES).astype("<f4").tobytes()
                 sensors.publish(
-                    f"cpsens/{channel}/data", HEADER.pack(HEADER.size, 1, 0, 0, counter) + samples
+                    f"cpsens/{channel}/data", struct.pack(f"<{HEADERS[28]}", 28, 2, 0, 0, counter) + samples
                 )
     busy = process.cpu_percent()
     system.wait_for_count(1, 30, [gateway])

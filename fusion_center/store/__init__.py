@@ -8,7 +8,7 @@ with Store("hub.db") as store, store.read() as db:
 from fusion_center.store.alerts import Alert, AlertEvent, Spell
 from fusion_center.store.assessments import Moment, Worst
 from fusion_center.store.database import Session, Store, StoreError
-from fusion_center.store.decisions import Stored, Trend
+from fusion_center.store.decisions import Stored, TrendPoint
 from fusion_center.store.gateways import GatewayState
 from fusion_center.store.health import HubHealth, hub_health
 from fusion_center.store.set_aside import SetAside
@@ -31,7 +31,7 @@ __all__ = [
     "StoreError",
     "Stored",
     "StructureState",
-    "Trend",
+    "TrendPoint",
     "Worker",
     "Worst",
     "hub_health",

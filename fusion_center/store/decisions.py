@@ -56,7 +56,7 @@ class Arrival(NamedTuple):
     payload: bytes  # the encoded Delivery
 
 
-class Trend(NamedTuple):
+class TrendPoint(NamedTuple):
     time_s: float
     decision: Decision  # the first of its span: frequencies, temperature, gauges
     novelty: float | None  # the highest of its span
@@ -115,7 +115,7 @@ class Decisions(Queries):
 
     def trend(
         self, structure: str, gateway: str, since_s: float, until_s: float, points: int = 400
-    ) -> list[Trend]:
+    ) -> list[TrendPoint]:
         """One for each of `points` equal spans, oldest first. An empty span is left out."""
         span = Spans(since_s, until_s, points)
         within = (*_EVIDENCE, span.hold(_.time_s))
@@ -125,7 +125,7 @@ class Decisions(Queries):
         parts = (part.scalar_subquery() for part in (*first, select(func.max(_.novelty)).where(*within)))
         query = select(span.start_s, *parts).order_by(span.start_s)
         rows = self._run(query, {"of_structure": structure, "of_gateway": gateway})
-        return [Trend(*row[1:]) for row in rows if row[1] is not None]
+        return [TrendPoint(*row[1:]) for row in rows if row[1] is not None]
 
     def samples(self, structure: str, since_s: float, limit: int = 5000) -> dict[str, list[Decision]]:
         """Each gateway's last `limit` with a sample taken since then by the hub's clock, oldest first."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fusion_center.store import Moment, Trend
+from fusion_center.store import Moment, TrendPoint
 from fusion_center.store.assessments import STATES
 from fusion_center.store.periods import Period
 from fusion_center.web.formatting import DATED_S, LAST_S, headline, tone
@@ -64,7 +64,7 @@ def member(
     return figure(markers(series), time_axis(period), {"tickformat": ".0%", "range": [-0.06, 1.06]})
 
 
-def novelty(trends: Mapping[str, Sequence[Trend]], period: Period) -> Figure | None:
+def novelty(trends: Mapping[str, Sequence[TrendPoint]], period: Period) -> Figure | None:
     series = [
         (name, times((each.time_s for each in own), period), [each.novelty for each in own])
         for name, own in trends.items()
@@ -90,7 +90,7 @@ def bands(decision: Decision | None, rate_hz: float | None) -> Figure | None:
     return figure([trace], x, titled("dB over the baseline") | {"range": [-reach, reach]})
 
 
-def frequencies(trend: Sequence[Trend], period: Period, by_temperature: bool = False) -> Figure | None:
+def frequencies(trend: Sequence[TrendPoint], period: Period, by_temperature: bool = False) -> Figure | None:
     """Each mode as a share of its median, since modes lie much further apart than they move."""
     x: Sequence[object] = times((each.time_s for each in trend), period)
     if by_temperature:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from fusion_center.events.joining import Event
 from fusion_center.intake.timeline import SHORTEST_STEP_S
-from fusion_center.store import Moment, Session, StructureState, Trend
+from fusion_center.store import Moment, Session, StructureState, TrendPoint
 from fusion_center.store.assessments import severity
 from fusion_center.store.periods import Period, Periods
 from fusion_center.web import charts, lookup, past_events, picture
@@ -63,7 +63,7 @@ class Chapter:
         record: PeriodRecord,
         verdict: Assessment,
         end: Assessment,
-        trends: Mapping[str, Sequence[Trend]],
+        trends: Mapping[str, Sequence[TrendPoint]],
     ) -> "Chapter":
         trends, period = dict([*trends.items()][: charts.MOST_SERIES]), record.period
         figures: dict[str, charts.Figure | None] = {}
@@ -172,8 +172,8 @@ def _record(result: Analysed, window_s: float) -> PeriodRecord:
 
 
 def _chapter(site: Site, record: PeriodRecord, result: Analysed, verdict: Assessment) -> Chapter:
-    def trend(own: list[Decision]) -> Trend:
-        return Trend(own[0].time_s, own[0], _highest(own))
+    def trend(own: list[Decision]) -> TrendPoint:
+        return TrendPoint(own[0].time_s, own[0], _highest(own))
 
     trends = {
         gateway: [trend([*own]) for _, own in groupby(decisions, lambda each: record.stretch(each.time_s))]

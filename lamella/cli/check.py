@@ -9,7 +9,7 @@ from lamella.cli.output import JsonFlag, note, print_json, print_table, progress
 from shared.errors import InputError
 
 if TYPE_CHECKING:
-    from lamella.workflows.check import Checked
+    from lamella.workflows.check import SiteCheck
 
 DRAWING = "lamella-check.html"
 SCORES = {
@@ -82,7 +82,7 @@ def _draw(page: str, path: Path) -> None:
         note(f"Not drawn ({error}): choose another place with --html")
 
 
-def _show(checked: "Checked") -> None:
+def _show(checked: "SiteCheck") -> None:
     for line in (*checked.words(), *(checked.present.words() if checked.present else ())):
         typer.echo(line)
     if proposed := checked.proposed:

@@ -89,7 +89,7 @@ class Assessment(Message):
     candidates: tuple[Candidate, ...] = ()  # for a change whose place is uncertain
     label: str | None = None  # "healthy", a trained label or the likeliest finding's member
     sensor_faults: tuple[GatewayFault, ...] = ()
-    unknown: tuple[str, ...] | Literal["all"] = ()  # members that current evidence cannot vouch for
+    unknown: tuple[str, ...] | Literal["all"] = ()  # members that current evidence has not checked
     coverage: Coverage | None = None
     near: tuple[str, ...] = ()  # the sensors nearest to a change, likeliest first
     added_load: AddedLoad | None = None

@@ -12,13 +12,13 @@ from simulator.climate import Climate
 from simulator.conditions import CONDITIONS, FIELD
 from simulator.draws import Draws
 from simulator.records import climate_of
-from simulator.weather import Weather
+from simulator.weather import Outdoors
 
 HOURS_S = np.arange(0, DAY_S, 3600)
 
 
 def weather(climate, swing_c=0.0, seed=0):
-    return Weather(replace(FIELD, climate=climate, swing_c=swing_c), Draws(seed), 0)
+    return Outdoors(replace(FIELD, climate=climate, swing_c=swing_c), Draws(seed), 0)
 
 
 def noons_c(climate, days, seed=0):
@@ -45,7 +45,7 @@ def test_the_season_is_chosen_or_drawn_by_the_seed():
 
 
 def test_held_seasons_repeat_the_commissioning_day():
-    held, running = (Weather(c, Draws(1), 0) for c in (CONDITIONS["all"].held(), CONDITIONS["all"]))
+    held, running = (Outdoors(c, Draws(1), 0) for c in (CONDITIONS["all"].held(), CONDITIONS["all"]))
     first_c = [running.air_c(time_s) for time_s in HOURS_S]
     assert np.ptp(first_c) == pytest.approx(20)
     assert [held.air_c(100 * DAY_S + time_s) for time_s in HOURS_S] == pytest.approx(first_c)

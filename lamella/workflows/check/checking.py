@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lamella.workflows.check.layouts import propose, sights_of
-from lamella.workflows.check.report import Checked, SensorLayout
+from lamella.workflows.check.report import SensorLayout, SiteCheck
 from lamella.workflows.check.soundness import check_noise, check_sampling, frequencies_hz, solve
 from shared.arrays import Floats
 from shared.errors import InputError
@@ -20,7 +20,7 @@ def check_site(
     gateways: int | None = None,
     quick: bool = False,
     progress: Progress = quiet,
-) -> Checked:
+) -> SiteCheck:
     """Check the site at `path` (a site.toml or its folder), and work out what its sensors can see.
 
     Mistakes are returned, not raised. `quick` leaves out what the sensors can see. With a number of
@@ -49,6 +49,6 @@ def check_site(
     mistakes = draft.mistakes.of("mistake")
     if accelerometers is not None and not mistakes and not site.members:
         raise InputError("positions can be proposed only on a frame model: add joints, members and supports")
-    return Checked(
+    return SiteCheck(
         draft.path, site, mistakes, draft.mistakes.of("warning"), hz.tolist(), present, proposed, structure
     )

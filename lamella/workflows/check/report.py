@@ -83,7 +83,7 @@ class SensorLayout:
 
 
 @dataclass(frozen=True)
-class Checked:
+class SiteCheck:
     path: Path  # of the site.toml
     site: Site  # as far as it could be read
     mistakes: list[Mistake]
