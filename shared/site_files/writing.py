@@ -36,6 +36,7 @@ noise_ug_rthz = {ambient.noise_ug_rthz}  # from the accelerometers' data sheet
 
 [grading]
 losses = {losses}  # the shares of stiffness lost at which minor, moderate and severe begin
+method = {method}  # which fusion grades a finding: "median", "fuzzy", "matter_element" or "fnn"
 """
 _RARE = {
     "plane": "the frame moves only in this plane",
@@ -83,6 +84,7 @@ def site_texts(site: Site) -> dict[str, str]:
         sampling=site.sampling,
         ambient=site.ambient,
         losses=_toml(site.grading.losses),
+        method=_toml(site.grading.method),
     )
     return {FILE: settings + _rare_settings(site)} | {f"{name}.csv": text for name, text in tables.items()}
 
