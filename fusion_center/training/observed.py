@@ -19,8 +19,7 @@ from shared.site import Site
 LEAST_WINDOWS = 12
 FRAME_FLOOR = 0.002  # a frame predicts how its weak directions vary, so they can be trusted further
 NEAR_STRETCH = 0.003  # windows whose bands were off by about this much, or less, make the mean covariances
-SHARPEST_MODE, STEADIEST_MODE = 0.008, 0.0004  # relative half-width and scatter, under random shaking
-STEADY_BURST = 10.0  # a peak that sharp is a real mode where it rings down after a blow
+STEADY_BURST = 5.0  # from here on, windows hold blows, after which a real mode is as steady as a hum
 BLOW = 4.0  # times the usual burst
 
 
@@ -29,7 +28,7 @@ class Observed:
     floor: float  # see `FLOOR`
     outline: Floats
     modes: modes.Modes
-    tones: Flags  # (modes,) as sharp as a machine's hum, which stays put whatever the structure does
+    tones: Flags  # (modes,) those that are a machine's hum; only a baseline of format 1 has any
     times_s: Floats  # from here on, a row for each window
     temperatures_c: Floats
     covariances: Complexes
@@ -53,7 +52,7 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
             f"gateway {gateway} has {len(samples)} healthy windows with every sensor working; a baseline "
             f"needs {LEAST_WINDOWS} of {site.sampling.window_s:.3g} s: record for longer, or mend the sensors"
         )
-    summaries = np.array([sample.summary for sample in samples])
+    summaries = _summaries(sampler, samples)
     temperatures_c = np.array([sample.temperature_c for sample in samples])
     outlines, stretches = sampler.outline(summaries), np.zeros(len(samples))
     applied = np.nan_to_num([sample.stretch for sample in samples])
@@ -66,14 +65,15 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
 
     tracked = modes.learn(sampler.summariser, summaries, temperatures_c)
     readings = readings_of(sampler, usual, tracked, samples)
-    shifts = readings[:, 1 : 1 + len(tracked.frequencies_hz)]
-    sharpest = np.maximum(2 * sampler.summariser.bin_hz / tracked.frequencies_hz, SHARPEST_MODE)
-    steady = (tracked.half_widths < sharpest) & (np.nan_to_num(shifts).std(axis=0) < STEADIEST_MODE)
+    # Each window is held against the others alone, or mere noise would recognise itself.
+    for row, sample in enumerate(samples):
+        others = usual - usual_outline(outlines[[row]], stretches[[row]]) / len(samples)
+        readings[row, 0] = stretch_of(sampler.outline(sample.summary), others)
     return Observed(
         floor=FRAME_FLOOR if site.members else FLOOR,
         outline=usual,
         modes=tracked,
-        tones=steady & (np.median([sample.burst for sample in samples]) < STEADY_BURST / 2),
+        tones=np.zeros(len(tracked.frequencies_hz), bool),
         times_s=np.array([sample.time_s for sample in samples]),
         temperatures_c=temperatures_c,
         covariances=np.array([sample.covariances for sample in samples]),
@@ -96,6 +96,12 @@ def _healthy(sampler: Sampler, samples: list[Sample]) -> list[Sample]:
     if len(samples) < LEAST_WINDOWS:
         return samples
     # Records of another state, listed as healthy by mistake, would teach the baseline to ignore it.
-    unmoved = modes.unmoved(sampler.summariser, np.array([sample.summary for sample in samples]))
+    unmoved = modes.unmoved(sampler.summariser, _summaries(sampler, samples))
     bursts = np.array([sample.burst for sample in samples])
     return list(compress(samples, unmoved & (bursts < BLOW * np.median(bursts))))
+
+
+def _summaries(sampler: Sampler, samples: Sequence[Sample]) -> Floats:
+    summaries = np.array([sample.summary for sample in samples])
+    steady = np.median([sample.burst for sample in samples]) < STEADY_BURST
+    return modes.without_hum(sampler.summariser, summaries) if steady else summaries

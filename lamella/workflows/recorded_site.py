@@ -21,6 +21,8 @@ WINDOWS_WANTED = 24
 CYCLES_WANTED = 600  # of the lowest mode, in a window
 RATE_WANTED = 5.0  # times the highest mode
 MOST_VALUES = 2**24  # that are read to choose by
+FILES_SEEN = 7  # to tell records of blows from those of steady shaking
+LONGEST_EVENT = 16 * USUAL_WINDOW
 SPARE = 0.02  # later records may be this much shorter than the training ones
 GAUGE_KINDS = {"m/m": "strain", "mm": "deflection", "°C": "temperature"}  # by a channel's working unit
 
@@ -67,14 +69,15 @@ def _sampling(
     lengths = np.array([_length(each, rate_hz, enough) for each in (*healthy, *others)])
     shortest = int(lengths[lengths >= np.median(lengths) / 2].min())  # an odd stub must not set every window
     longest = min(int(shortest * (1 - SPARE)), LONGEST_WINDOW)
-    head = _head(healthy[0], moving, enough)
-    if not _one_event(head):
+    # A gust may fall in one file; blows fall in nearly all.
+    glimpses = (_head(each, moving, LONGEST_EVENT + 1) for each in healthy[:FILES_SEEN])
+    if np.mean([_one_event(each) for each in glimpses]) < 0.8:
         while longest >= 2 * SHORTEST_WINDOW and (lengths[: len(healthy)] // longest).sum() < WINDOWS_WANTED:
             longest = int(longest * 0.9)
     longest = max(longest // 32 * 32, SHORTEST_WINDOW)
     if longest <= USUAL_WINDOW:
         return rate_hz, longest
-    hz = _modes_hz(head, rate_hz, longest)
+    hz = _modes_hz(_head(healthy[0], moving, enough), rate_hz, longest)
     if not len(hz):
         return rate_hz, USUAL_WINDOW
     # A fast logger needs a longer window to hold its lowest mode, and far fewer samples in it.
@@ -109,7 +112,7 @@ def _head(recording: Recording, moving: list[int], enough: int) -> Floats:
 def _one_event(head: Floats) -> bool:
     """A blow and its decay, say: its parts are unlike each other, so it must stay one window."""
     quarters = [float(np.sum(part**2, dtype=float)) for part in np.array_split(head, 4, axis=1)]
-    return max(quarters) > 5 * min(quarters) and head.shape[1] <= 16 * USUAL_WINDOW
+    return max(quarters) > 5 * min(quarters) and head.shape[1] <= LONGEST_EVENT
 
 
 def _modes_hz(head: Floats, rate_hz: float, window: int) -> Floats:

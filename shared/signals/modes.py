@@ -6,7 +6,7 @@ import numpy as np
 
 from shared.arrays import Flags, Floats
 from shared.signals.curvature import curvature_rate, curvatures
-from shared.signals.peaks import Matcher, find_peaks
+from shared.signals.peaks import Matcher, feet, find_peaks
 from shared.signals.summary import Summariser
 
 MOST_MODES = 8
@@ -14,6 +14,8 @@ LEAST_WINDOWS = 4
 LEAST_FOUND = 0.95  # the share of healthy windows in which a mode must be found
 LEAST_SCATTER = 5e-4
 MOST_SCATTER = 0.02
+SHARPEST_MODE, STEADIEST_MODE = 0.008, 0.0004  # relative half-width and scatter, under random shaking
+HUM_ROUNDS = 4  # the loudest tones hide fainter ones
 LEAST_SWING_C = 0.5  # standard deviation of temperature, below which its effect cannot be learned
 
 
@@ -55,6 +57,25 @@ def find_modes(summariser: Summariser, summaries: Floats) -> tuple[Floats, Float
     hz, half_widths = hz[order], half_widths[order]
     covariances = np.mean([summariser.covariances(each, hz, half_widths) for each in summaries], axis=0)
     return hz, half_widths, np.linalg.eigh(covariances)[1][..., -1]
+
+
+def without_hum(summariser: Summariser, summaries: Floats) -> Floats:
+    """Summaries of random shaking, with a bridge across each peak that is too sharp and steady for a mode.
+
+    Those are tones that were too low or too faint to be taken out of their windows, and what is left of
+    loud ones. They stay put whatever the structure does, so nothing may be learned from them.
+    """
+    for _ in range(HUM_ROUNDS):
+        levels = _levels(summariser, summaries)
+        level, (hz, half_widths, _) = levels.mean(axis=0), find_modes(summariser, summaries)
+        sharp = half_widths < np.maximum(2 * summariser.bin_hz / hz, SHARPEST_MODE)
+        matcher = Matcher(summariser.hz, level, hz[sharp], half_widths[sharp])
+        shifts = np.nan_to_num([matcher.shifts(each) for each in levels] if sharp.any() else [[]])
+        if not len(hum_hz := hz[sharp][shifts.std(axis=0) < STEADIEST_MODE]):
+            break
+        for each in hum_hz:
+            summaries = summariser.bridged(summaries, *feet(summariser.hz, level, each))
+    return summaries
 
 
 def unmoved(summariser: Summariser, summaries: Floats) -> Flags:

@@ -13,6 +13,7 @@ MOST_HALF_WIDTH = 0.08  # anything wider is a hump of many modes, or of the load
 # strongest may be no more than a machine's hum.
 FAINT = np.log(100)
 FEW = 4
+FOOT = 4  # cells over which a peak's side must fall, so that a ripple does not end it
 
 STEP = 0.004  # of the grid in log frequency on which peaks are compared
 SEARCH = 64  # steps either way: from 23% down to 29% up
@@ -45,6 +46,13 @@ def find_peaks(hz: Floats, level: Floats, noise: float) -> tuple[Floats, Floats]
     ranked = np.reshape(sorted(found, reverse=True), (-1, 3))
     ranked = ranked[(np.arange(len(ranked)) < FEW) | (ranked[:, 0] > ranked[:1, 0] - FAINT)]
     return ranked[:, 1], ranked[:, 2]
+
+
+def feet(cell_hz: Floats, level: Floats, hz: float) -> tuple[int, int]:
+    """The cells on either side of a peak at which a log spectrum stops falling away from it."""
+    top = int(np.abs(cell_hz - hz).argmin())
+    below, above = (_first(side[FOOT:] > side[:-FOOT]) + FOOT // 2 for side in (level[top::-1], level[top:]))
+    return max(top - below, 0), min(top + above, len(level) - 1)
 
 
 def _first(flags: Flags) -> int:

@@ -55,6 +55,13 @@ class Summariser:
         density: Floats = summaries[..., : len(self.hz)].astype(np.float64) ** 2 + 1e-12
         return density
 
+    def bridged(self, summaries: Floats, low: int, high: int) -> Floats:
+        """With the power between two cells replaced by a slope from the one to the other."""
+        bridged = summaries.copy()
+        ends = np.sqrt(self.power(summaries)[..., [low, high]])
+        bridged[..., low : high + 1] = np.geomspace(ends[..., 0], ends[..., 1], high + 1 - low, axis=-1)
+        return bridged
+
     def covariances(self, summary: Floats, hz: Floats, half_widths: Floats) -> Floats:
         """The lines' covariances across each resonance, as (modes, triples, 3, 3), in shares of its power."""
         totals = np.add.reduceat(self.power(summary) * self._widths, self._band_cells)

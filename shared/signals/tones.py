@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from shared.arrays import Floats, Integers
+from shared.arrays import Complexes, Floats, Integers
 
 SEGMENTS = 8  # lengths of a spectrogram's segment in a window; they overlap by half
 LEAST_CYCLES = 36  # in a segment: over fewer, a mode's amplitude is smooth too
@@ -17,6 +17,7 @@ PROMINENCE = np.log(5.0)  # of a ridge's power over that on either side of it
 RAGGED = 0.2  # the scatter of a ridge's log amplitude about a smooth curve, from which it is a mode
 BLOW = 6.0  # a window is left alone if one segment has this many times the power of its quieter ones
 MOST_RIDGES = 6
+BESIDE = 1.25 * SEGMENTS  # cycles in a window: how far from a tone the vibration is untouched by its removal
 
 
 def without_tones(samples: Floats) -> Floats:
@@ -42,7 +43,7 @@ def without_tones(samples: Floats) -> Floats:
         amplitude = np.log(own.sum(axis=1)) / 2
         if np.std(np.diff(amplitude, 2)) / np.sqrt(6) < RAGGED:
             cycles = (own * around).sum(axis=1) / own.sum(axis=1) / length
-            samples = samples - _tone(samples, cycles, length)
+            samples = _without(samples, cycles, length)
     return samples
 
 
@@ -67,8 +68,8 @@ def _ridge(contrast: Floats) -> tuple[Integers, float]:
     return np.clip(path[::-1], 2, contrast.shape[1] - 3), float(totals[-1].max()) / len(path)
 
 
-def _tone(samples: Floats, cycles: Floats, length: int) -> Floats:
-    """Each channel's share of the tone that makes so many cycles a sample in each segment."""
+def _without(samples: Floats, cycles: Floats, length: int) -> Floats:
+    """The samples, less the tone that makes so many cycles a sample in each segment."""
     times, hop = np.arange(samples.shape[1]), length // 2
     middles = hop * (1 + np.arange(len(cycles)))
     edges = 2 * cycles[[0, -1]] - cycles[[1, -2]]
@@ -77,12 +78,19 @@ def _tone(samples: Floats, cycles: Floats, length: int) -> Floats:
     knots = np.linspace(0, len(times) - 1, SEGMENTS + 1)
     hats = (1 - np.abs(times - knots[:, None]) / knots[1]).clip(0)
     smoothing = np.linalg.solve(hats @ hats.T, hats)
-    for last in (False, True):
-        cos, sin = np.cos(phase), np.sin(phase)
-        along, across = 2 * samples @ (smoothing * cos).T, 2 * samples @ (smoothing * sin).T
-        if not last:  # what the amplitudes still turn by is an error in the phase
-            amplitudes = along - 1j * across
-            turns = np.angle((amplitudes[:, 1:] * amplitudes[:, :-1].conj()).sum(axis=0))
-            phase += np.append(0, np.cumsum(turns)) @ hats
-    tone: Floats = along @ (hats * cos) + across @ (hats * sin)
-    return tone
+
+    def amplitudes(of: Floats, carrier: Complexes) -> Complexes:
+        return 2 * (of @ (smoothing * carrier.real).T - 1j * (of @ (smoothing * carrier.imag).T))
+
+    def wave(sizes: Complexes, carrier: Complexes) -> Floats:
+        return sizes.real @ (hats * carrier.real) - sizes.imag @ (hats * carrier.imag)
+
+    # What the amplitudes still turn by is an error in the phase.
+    rough = amplitudes(samples, np.exp(1j * phase))
+    turns = np.angle((rough[:, 1:] * rough[:, :-1].conj()).sum(axis=0))
+    carrier = np.exp(1j * (phase + np.append(0, np.cumsum(turns)) @ hats))
+    rest = samples - wave(amplitudes(samples, carrier), carrier)
+    # The vibration under the tone has gone with it. That would leave a notch, which stays put whatever the
+    # structure does, so the vibration from either side stands in.
+    beside = np.sqrt(2) * np.cos(2 * np.pi * BESIDE * times / len(times))
+    return rest + wave(amplitudes(rest, carrier * beside), carrier)

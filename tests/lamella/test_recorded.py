@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import linalg
+from scipy import linalg, signal
 
 import lamella
 
@@ -75,10 +75,25 @@ def test_noise_with_no_mode_is_never_intact(train):
     assert (said.state, "no natural frequency" in said.reasons[0]) == ("unknown", True)
 
 
-def test_a_machines_hum_does_not_vouch_for_the_structure(train):
-    hum = {"hum_hz": (25, 50, 75), "damping": 0.05}
-    ask = train(200, building(900, 200, 0, **hum))
-    assert ask(building(160, 200, 1, shift=-0.05, **hum)).assessment.state != "intact"
+@pytest.mark.parametrize(("rate_hz", "hum_hz"), [(200, (25, 50, 75)), (50, (1.1, 17))])
+def test_a_machines_hum_is_no_evidence_that_the_structure_is_intact(train, rate_hz, hum_hz):
+    hum = {"hum_hz": hum_hz, "damping": 0.05}
+    ask = train(rate_hz, building(900, rate_hz, 0, **hum))
+    assert ask(building(160, rate_hz, 1, shift=-0.05, **hum)).assessment.state != "intact"
+
+
+def test_eight_files_of_four_minutes_train_though_the_first_holds_a_gust(train):
+    files = [building(240, 50, seed) for seed in range(8)]
+    files[0][:3000] *= 1 + 4 * np.hanning(3000)[:, None]
+    ask = train(50, *files)
+    states = [ask(building(240, 50, 9, shift=shift)).assessment.state for shift in (0, -0.03)]
+    assert states == ["intact", "changed"]
+
+
+def test_a_real_building_is_intact_until_it_is_played_two_percent_slower(train, real_data):
+    first, second = np.split(np.load(real_data / "ambient" / "palisaden.npy"), 2)
+    ask, slower = train(100, first), signal.resample_poly(second - second.mean(axis=0), 51, 50)
+    assert [ask(each).assessment.state for each in (second, slower)] == ["intact", "changed"]
 
 
 def test_a_temperature_with_no_unit_is_a_thermometer_and_is_missed_when_absent(train):
