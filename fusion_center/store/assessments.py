@@ -85,15 +85,20 @@ class Assessments(Queries):
         return [Moment(*row) for row in self._run(query.order_by(_.time_s))]
 
     def findings(
-        self, structure: str, since_s: float = -math.inf, until_s: float = math.inf
+        self, structure: str, since_s: float = -math.inf, until_s: float = math.inf, member: str | None = None
     ) -> Iterator[tuple[float, str, Grade, float]]:
-        """The time, member, grade and loss of every finding of every window, oldest first."""
-        query = select(_.time_s, type_coerce(_.assessment, LargeBinary)).order_by(_.time_s)
+        """The time, member, grade and loss of every finding, or of every one of a `member`, oldest first."""
+        stored = type_coerce(_.assessment, LargeBinary)
+        query = select(_.time_s, stored).order_by(_.time_s)
         query = query.where(_.structure == structure, _.time_s >= since_s, _.time_s < until_s)
         query = query.where(_.severity >= STATES.index("changed")).execution_options(yield_per=1000)
+        if member is not None:  # the database passes over rows that never name it, far faster than unpacking
+            find = func.instr if self._connection.dialect.name == "sqlite" else func.pg_catalog.position
+            query = query.where(find(stored, msgpack.packb("member") + msgpack.packb(member)) > 0)
         for time_s, packed in self._run(query):
             for finding in msgpack.unpackb(packed).get("findings", ()):  # unchecked, as there may be years
-                yield time_s, finding["member"], finding["grade"], finding["loss"]
+                if member in (None, finding["member"]):
+                    yield time_s, finding["member"], finding["grade"], finding["loss"]
 
     def worst(self, structure: str, since_s: float = -math.inf, until_s: float = math.inf) -> list[Worst]:
         """Of each member that any window of the period named, worst first."""

@@ -63,8 +63,8 @@ class Periods(Queries):
             if all(_leads(member, said[time_s]) for time_s in top_s):
                 times_s += top_s
                 continue
-            found = history.findings(structure, start_s, min(start_s + span.width_s, period.until_s))
-            if own := [each for each in found if each[1] == member]:
+            until_s = min(start_s + span.width_s, period.until_s)
+            if own := [*history.findings(structure, start_s, until_s, member)]:
                 times_s += max(own, key=itemgetter(3))[0], max(own, key=lambda each: _rank(each[2]))[0]
         said |= self._at(structure, set(times_s) - said.keys())
         return [(at_s, f) for at_s in sorted(set(times_s)) for f in said[at_s].findings if f.member == member]
