@@ -65,11 +65,18 @@ def test_a_member_between_supports_is_unseen_and_twins_are_alike(tmp_path):
     assert all("B2-T2" not in pair for pair in visibility["alike"])
 
 
-def test_a_proposal_beats_a_poor_layout_and_can_be_used(tmp_path):
-    write_site(girder(("T1", "B1"), panels=6), tmp_path)
+@pytest.mark.parametrize(
+    ("poor", "score"),
+    [(("T3", "B3"), "weakest_tenth_margin"), (("T1", "B1"), "median_margin")],
+    ids=["middle", "end"],
+)
+def test_a_proposal_beats_a_poor_layout_and_can_be_used(tmp_path, poor, score):
+    """Two sensors at midspan leave some members alike. Two at one end see little of the other half."""
+    write_site(girder(poor, panels=6), tmp_path)
     result = check(tmp_path, "--propose", 2, "--write", tmp_path / "new.csv", "--json")
-    proposal = json.loads(result.stdout)["proposal"]
-    assert proposal["gain"] > 1.5
+    present, proposal = (json.loads(result.stdout)[key] for key in ("visibility", "proposal"))
+    assert proposal["gain"] > 1
+    assert proposal["visibility"]["scores"][score] > 1.5 * present["scores"][score]
     (tmp_path / "new.csv").replace(tmp_path / "sensors.csv")
     assert [s.joint for s in read_site(tmp_path).sensors] == [s["joint"] for s in proposal["sensors"]]
 
