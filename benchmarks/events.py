@@ -28,7 +28,7 @@ SEED = 41
 STRUCTURES = ("dome", "footbridge", "hall")
 PEAKS_G = (0.01, 0.01, 0.03, 0.1, 0.47)
 TRIALS = 30
-QUIET_DAYS = {"dome": 30, "footbridge": 3, "hall": 3}
+QUIET_DAYS = {"dome": 30, "footbridge": 2, "hall": 2}
 
 
 class Heard(NamedTuple):
