@@ -63,16 +63,6 @@ def damage(bundle: Bundle, trials: int = TRIALS) -> Iterator[Figure]:
         named += any(finding.member == member for said in after for finding in said.findings)
         never += all(said.state != "intact" for said in after)
         wrong += any(said.grade(member) == "intact" for said in after)
-        print(
-            (
-                member,
-                "".join(s.state[0] for s in after),
-                "".join(s.grade(member)[0] for s in after),
-                [f.member for f in after[-1].findings],
-                result.assessment.sensor_faults,
-                len(result.events),
-            )
-        )
     yield at_least("An event halves a member: share named within the hour", named / trials, 0.9)
     yield at_least("An event halves a member: share in which the state is never intact", never / trials, 1)
     yield at_most("An event halves a member: share in which it is ever graded intact", wrong / trials, 0)

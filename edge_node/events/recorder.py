@@ -132,6 +132,7 @@ class EventRecorder:
                 peaks.append(ChannelPeak(channel=name, m_s2=m_s2, m_s=m_s, clipped=is_clipped(row[during])))
         holder = next(each for each in reversed(self._kept) if each.first <= start)
         start_s, duration_s = holder.start_s + (start - holder.first) / rate_hz, (end - start) / rate_hz
+        start_s = round(start_s, 3)  # it names the event, so rounding must not tell two reports apart
         return Recorded(
             EventReport(start_s=start_s, duration_s=duration_s, peaks=tuple(peaks), over=burst.over),
             EventSamples(

@@ -112,7 +112,10 @@ class Trigger:
         rising.peaks = peaks = np.maximum(rising.peaks, np.concatenate([lasting, excess[octaves:]]))
         peak, left = peaks.max(), after[peaks.argmax()]
         last, quiet = beat - CALM, beat - rising.risen - CALM
-        passed = bool(peak >= (1 if left <= BACK else left) * (BRIEF_CONTRAST if quiet <= BRIEF else LONG_CONTRAST))
+        rings = peaks.argmax() >= octaves and left <= BACK  # what is left of a blow is its own
+        passed = bool(
+            peak >= (1 if rings else max(left, 1)) * (BRIEF_CONTRAST if quiet <= BRIEF else LONG_CONTRAST)
+        )
         ended = left <= max(BACK, peak / FALL) and (passed or left <= BACK) and last >= rising.first
         ended &= rising.raged is None or last >= rising.raged
         given_up = quiet >= BRIEF and not rising.is_large

@@ -21,8 +21,8 @@ class EventDesk:
         self, db: Session, structure: str, timeline: Timeline, settings: Alerting, sampling: Sampling
     ) -> None:
         self._name, self._timeline, self._settings = structure, timeline, settings
-        self._window_s = sampling.window_s
-        self._modes_s = SOON_SAMPLES / sampling.rate_hz + timeline.slots.patience_s  # an answer waits so long
+        self._window_s, self._patience_s = sampling.window_s, timeline.slots.patience_s
+        self._modes_s = SOON_SAMPLES / sampling.rate_hz + self._patience_s  # an answer waits so long
         self._strong = joined(db.events.strong(structure))
         self.has_news = False  # so that the structure is to be assessed at once
 
@@ -44,21 +44,9 @@ class EventDesk:
 
     def present(self, assessment: Assessment) -> Assessment:
         """An event counts from the moment that it is heard of, and not only once its window is judged."""
-        reach_s = (
-            max(t.time_s or 0 for t in self._timeline.tracks.values()) + self._timeline.slots.patience_s
-            if self._strong
-            else 0
-        )
-        for event in reversed(self._strong):
-            if (
-                event.start_s <= reach_s or not event.reports[0].report.replay
-            ):  # a replay may not have got there
-                return (
-                    awaiting(assessment, event, self._window_s)
-                    if assessment.time_s < event.calm_s
-                    else assessment
-                )
-        return assessment
+        event = next(filter(self._has_happened, reversed(self._strong)), None)
+        waits = event and assessment.time_s < event.calm_s
+        return awaiting(assessment, event, self._window_s) if event and waits else assessment
 
     def alert(self, db: Session, assessment: Assessment) -> list[News]:
         """One alert tells of all the strong events since the last answer. `assessment` is the present one."""
@@ -68,27 +56,18 @@ class EventDesk:
         last, story = events[-1], wording.happened(events)
         due_s = last.due_s(self._window_s)
         alert = next((each for each in db.alerts.active(self._name) if each.kind == "event"), None)
-        # After an outage the event comes first, and the decisions that answer it need time to follow.
-        now_s = assessment.time_s + self._window_s if last.reports[0].report.replay else db.now_s
-        late = now_s >= due_s and bool(
-            alert
-            and (db.now_s > alert.raised_s + self._timeline.slots.patience_s or last.reports[0].report.replay)
-        )
+        if last.replayed:
+            late = assessment.time_s + self._window_s >= due_s
+        else:  # after an outage the event comes first, and the decisions that answer it need time to follow
+            late = db.now_s >= max(due_s, (alert.raised_s if alert else db.now_s) + self._patience_s)
         text, news = f"{story} {wording.overdue(assessment) if late else wording.promised(due_s)}", []
         gateways = tuple(sorted({felt.gateway for event in events for felt in event.reports}))
         if not alert:
             alert = db.alerts.begin(self._name, "event", "warning", gateways, text, since_s=events[0].start_s)
             news.append(News("raised", alert))
         if answer := self._answer(db, events, assessment, late):
-            ended = db.alerts.end(
-                alert.id,
-                "",
-                "answered",
-                text=f"{story} {answer}",
-                until_s=assessment.time_s,
-                subjects=gateways,
-            )
-            news = [News("answered", ended)]
+            db.alerts.amend(alert.id, "answered", f"{story} {answer}", subjects=gateways)
+            news = [News("answered", db.alerts.end(alert.id, until_s=assessment.time_s))]
         elif not news:
             news = self._follow(db, alert, events, gateways, text, late)
         reports = [felt for event in events for felt in event.reports if answer or not felt.alert]
@@ -96,6 +75,11 @@ class EventDesk:
             db.events.mark(self._name, reports, alert.id, assessment if answer else None)
             self._strong = joined(db.events.strong(self._name))
         return news
+
+    def _has_happened(self, event: Event) -> bool:
+        """A replay that has begun again may not have got there yet."""
+        newest_s = max(track.time_s or 0 for track in self._timeline.tracks.values())
+        return not event.replayed or event.start_s <= newest_s + self._patience_s
 
     def _follow(
         self,

@@ -52,6 +52,10 @@ class Event:
         return any(each.strong for each in self.reports)
 
     @property
+    def replayed(self) -> bool:
+        return self.reports[0].report.replay
+
+    @property
     def peaks(self) -> list[ChannelPeak]:
         return [peak for each in self.reports for peak in each.report.peaks]
 
@@ -117,4 +121,4 @@ def joined(reports: Iterable[Felt]) -> list[Event]:
 def moment(time_s: float) -> str:
     if time_s < DATED_S:
         return f"{time_s:,.0f} s into the recording"
-    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(time_s))
+    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(round(time_s)))

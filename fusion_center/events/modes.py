@@ -9,7 +9,8 @@ from fusion_center.events.joining import Event
 from fusion_center.store import Session
 from fusion_center.store.modes import FollowedHour
 from shared.modal.following import follow
-from shared.modal.mode import Mode
+from shared.modal.mode import SAME_SHAPE, Mode
+from shared.modal.shapes import REPEATED, mac
 from shared.protocol.bulletins import ModesReport, ReportedMode
 from shared.units import DAY_S
 
@@ -33,6 +34,12 @@ class ModeChange(NamedTuple):
             * float(np.hypot(self.before.frequency_std_hz, self.after.frequency_std_hz))
             / self.before.frequency_hz
         )
+
+    @property
+    def is_credible(self) -> bool:
+        """Among crowded modes a wrong pairing would pass for a large shift, so that needs a like shape."""
+        alike = mac(self.before.amplitudes, self.after.amplitudes) >= SAME_SHAPE
+        return bool(alike or abs(self.shift) <= self.margin + REPEATED)
 
     def in_words(self) -> str:
         moved = f"{self.shift:+.1%} ± {self.margin:.1%}"
@@ -68,6 +75,7 @@ def compared(db: Session, structure: str, event: Event) -> list[ModeComparison]:
             changes = [
                 ModeChange(mode, after.modes[n]) for n, mode in before.modes.items() if n in after.modes
             ]
+            changes = [change for change in changes if change.is_credible]
             then_c, now_c = before.report.temperature_c, after.report.temperature_c
             found.append(
                 ModeComparison(

@@ -42,6 +42,7 @@ def found(answer: Assessment) -> str:
 def modes_moved(comparisons: Sequence[ModeComparison]) -> str:
     if not comparisons or not (best := comparisons[0]).changes:
         return "No mode was found both before and after."
-    listed = ", ".join(change.in_words() for change in best.changes[:MOST_MODES])
+    clearest = sorted(best.changes, key=lambda change: change.margin - abs(change.shift))[:MOST_MODES]
+    listed = ", ".join(change.in_words() for change in best.changes if change in clearest)
     warmer = "" if best.warmer_c is None else f" The temperature changed by {best.warmer_c:+.1f} °C."
     return f"Modes before and after, at gateway {best.gateway}: {listed}.{warmer}"
