@@ -27,8 +27,8 @@ from simulator.simulation import Simulation
 SEED = 41
 STRUCTURES = ("dome", "footbridge", "hall")
 PEAKS_G = (0.01, 0.01, 0.03, 0.1, 0.47)
-TRIALS = 30
-QUIET_DAYS = {"dome": 30, "footbridge": 2, "hall": 2}
+TRIALS = 20
+QUIET_DAYS = {"dome": 30, "footbridge": 2, "hall": 1}
 
 
 class Heard(NamedTuple):

@@ -23,7 +23,7 @@ LONGEST_S = 300.0  # after which the shaking goes on as another event,
 MOST_VALUES = 2**22  # as it does when it has filled so much memory
 LONGEST_HOLE_S = 10.0  # a longer gap in the samples ends an event
 UPDATE_S = 10.0  # between reports of strong shaking that goes on
-VALUES_AT_ONCE = 2**17
+VALUES_AT_ONCE = 2**16
 
 # A lorry a minute is no event. A burst is common if so many in this time came near its size.
 COMMON, COMMON_S, NEAR = 30, 7 * DAY_S, 1.5

@@ -92,9 +92,11 @@ class Trigger:
 
     def interrupt(self) -> Iterator[Burst]:
         """The samples have stopped. Any that come later begin at beat 0."""
+        self._before = None
         if (rising := self._rising) and rising.is_large:
+            self._before = np.stack([rising.usual] * (USUAL + LEAD))  # they may come back in the midst of it
             yield Burst(rising.first, self._beats - 1, passed=False, over=True)
-        self._rising, self._before, self._beats = None, None, 0
+        self._rising, self._beats = None, 0
 
     def excuse(self, burst: Burst) -> None:
         """It was an event, so its swings must not make the next one seem ordinary."""
@@ -125,8 +127,9 @@ class Trigger:
                 yield Burst(rising.first, last if ended else beat, passed, over=True)
 
     def _usual(self, powers: Floats) -> Floats:
-        before = np.full((USUAL + LEAD, *powers.shape[1:]), np.nan) if self._before is None else self._before
-        history = np.concatenate([before, powers])
+        if self._before is None or self._before.shape[1:] != powers.shape[1:]:
+            self._before = np.full((USUAL + LEAD, *powers.shape[1:]), np.nan)
+        history = np.concatenate([self._before, powers])
         self._before = history[len(powers) :].copy()
         known = history > 0
         sums, counts = (_sums(each)[: len(powers)] for each in (np.where(known, history, 0), 1.0 * known))

@@ -72,6 +72,12 @@ def test_lost_packets_do_not_hide_an_event():
         )
 
 
+def test_an_event_goes_on_after_the_sensors_dropped_out_in_it():
+    reports = finished(ringing(calm(300), 60, 8, decay_s=10), block_s=1, lost=lambda n: 65 <= n < 80)
+    assert [report.start_s for report in reports] == pytest.approx([60, 81], abs=1.5)
+    assert reports[1].duration_s < 45
+
+
 def spoil(samples, kind):
     later = samples[1200:]
     if kind == "spikes":

@@ -37,9 +37,10 @@ class Patient(Echo):
 
 
 @pytest.fixture
-def bench(bench_at, monkeypatch):
+def bench(bench_at, monkeypatch, request):
     monkeypatch.setattr("fusion_center.monitoring.judge.Monitor", Patient)
-    made = bench_at()
+    on_postgres = getattr(request, "param", None) == "postgresql"
+    made = bench_at(request.getfixturevalue("postgres").empty_database()) if on_postgres else bench_at()
     made.windows(5)
     assert made.state.assessment.state == "intact"
     return made
@@ -146,6 +147,7 @@ def test_an_aftershock_and_an_overdue_answer_are_each_told_once(bench):
     assert notices(bench) == ["strong event (answered)"]
 
 
+@pytest.mark.parametrize("bench", ["sqlite", "postgresql"], indirect=True)
 def test_pages_api_and_report_tell_of_an_event_and_follow_modes_that_cross(bench, tmp_path):
     for one, other in ((3.0, 3.1), (3.04, 3.06), (3.08, 3.02)):
         bench.windows(3)
