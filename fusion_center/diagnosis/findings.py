@@ -46,7 +46,8 @@ class Explainer:
         (found, suspect), atlas = self._locator.locate(), self._atlas
         sure = self._test.strongest >= self._test.alarm
         said = Explanation()
-        current = [each for each in found if not each.course.over and self._matters(each)]
+        lasting = [each for each in found if not each.course.over]
+        current = [each for each in lasting if self._matters(each)]
         for each in current:
             sureness, dissenters = self._fit(each, found)
             chances = self._chances(each) * sureness
@@ -83,7 +84,8 @@ class Explainer:
         if suspect and said.findings and self._matters(suspect) and not self._overshadowed(suspect, current):
             said.candidates += self._ranked(suspect, self._chances(suspect) / 2)
             said.reasons.append("another part may be damaged too: see the candidates")
-        if not found:
+        # An alarm is put down to a loss too slight to matter only if that loss really explains it.
+        if not current and not any(self._fit(each, found)[0] >= LEAST_CONFIDENCE for each in lasting):
             said.unexplained = True
         said.findings.sort(key=lambda finding: (-finding.confidence, -finding.loss))
         said.candidates = sorted(said.candidates, key=lambda candidate: -candidate.confidence)[:CANDIDATES]

@@ -32,7 +32,7 @@ class Fitness:
 
 
 def fitness_of(site: Site, fit: Fit, observed: Sequence[Observed]) -> Fitness:
-    unexplained = _unexplained(fit, observed)
+    unexplained = unexplained_share(fit, observed)
     modes = _paired(site, fit, observed)
     record = FrameFit(unexplained=round(unexplained, 3), modes=modes, changes=_changes(fit))
     compared = ", ".join(f"{m.measured_hz:.2f} Hz (drawn {m.drawn_hz:.2f})" for m in modes[:4])
@@ -52,7 +52,7 @@ def fitness_of(site: Site, fit: Fit, observed: Sequence[Observed]) -> Fitness:
     return Fitness(record, (note,))
 
 
-def _unexplained(fit: Fit, observed: Sequence[Observed]) -> float:
+def unexplained_share(fit: Fit, observed: Sequence[Observed]) -> float:
     """The misfit's energy, over that of a model that knows of no resonance at all."""
     left = whole = 0.0
     for misfits, own in zip(fit.misfits, observed, strict=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from fusion_center.diagnosis.grades import TABLES
 from fusion_center.training import svm
 from fusion_center.training.baseline import Learned
 from fusion_center.training.calibration import aligned, independent, span_of, together
+from fusion_center.training.fitness import GOOD, unexplained_share
 from fusion_center.training.observed import Observed
 from fusion_center.training.physics.causes import Cause, Causes
 from fusion_center.training.physics.fitting import Fit
@@ -22,6 +23,7 @@ from shared.model.baseline import LEVELS
 from shared.model.bundle import npz
 from shared.progress import Progress, quiet
 from shared.site import Site
+from shared.units import DAY_S
 
 PENALTY = 0.5  # soft, so that every size of loss has its say in the SVM's direction
 WORKERS = 2
@@ -68,73 +70,104 @@ def train_on_frame(
             trained.append(result)
             progress("Weakening each member", len(trained) / len(causes.every))
 
-    files: dict[str, bytes] = {}
-    sees = np.array([[not g.sees or cause.region in g.sees for cause in causes.every] for g in site.gateways])
-    offsets, scales, spans, healthy, drawn, own, keys, templates = [], [], [], [], [], [], [], []
-    for index, (gateway, baseline) in enumerate(zip(site.gateways, learned, strict=True)):
-        svms = [each.svms[index] for each in trained]
-        for number, region in enumerate(site.regions, 1):
-            if rows := [r for r, c in enumerate(causes.every) if sees[index, r] and c.region == region]:
-                exported = svm.export([svms[row] for row in rows], [causes.every[row].name for row in rows])
-                files[f"gateways/{gateway.name}/svm-{number:04d}.onnx"] = exported
-        weights = np.array([each.weights for each in svms], np.float32)
-        lengths = np.linalg.norm(weights, axis=1).clip(1e-12)
-        weights *= (sees[index] / lengths)[:, None]
-        offsets.append(np.array([each.intercept for each in svms])[sees[index]])
-        scales.append(lengths[sees[index]])
-        loadings = baseline.pattern.whiten(unseen[index])
-        healthy.append(baseline.deviations @ weights.T)
-        drawn.append(loadings @ weights.T)
-        own.append(
-            [e.signatures[index].astype(np.float32) @ row for e, row in zip(trained, weights, strict=True)]
-        )
-        span = span_of(weights)
-        spans.append(span[sees[index]])
-        keys.append(independent(span, healthy[-1], drawn[-1], run))
-        onto = weights.T @ keys[-1][0]
-        templates.append([each.signatures[index].astype(np.float32) @ onto for each in trained])
-
+    heard = [
+        _Hearing(site, index, causes.every, trained, own, own.pattern.whiten(loadings))
+        for index, (own, loadings) in enumerate(zip(learned, unseen, strict=True))
+    ]
     minor, moderate, _ = site.grading.losses
-    answers = at_size(np.array(own), moderate).clip(0)
-    series = aligned([each.times_s for each in observed], healthy, site.sampling.window_s)
-    watched = np.array([_watched(site, cause) for cause in causes.every])
-    atlas = Atlas(
-        names=np.array([cause.name for cause in causes.every]),
-        kinds=np.array([cause.kind for cause in causes.every]),
-        regions=np.array([cause.region for cause in causes.every]),
-        odds=np.array(
-            [
-                ODDS[c.kind] * (1 if on or c.kind != "part" else UNWATCHED_ODDS)
-                for c, on in zip(causes.every, watched, strict=True)
-            ]
-        ),
-        basis=np.array([basis for basis, _ in keys]),
-        noise=np.concatenate([scatter.noise for _, scatter in keys]),
-        lasting=np.concatenate([scatter.lasting for _, scatter in keys]),
-        templates=np.array(templates).clip(-6e4, 6e4).astype(np.float16),
-        stretches=np.array([each.stretches for each in trained]),
-        gauges=np.array([each.gauges for each in trained]),
-        tonnes=np.array([causes.added_kg(c).sum() / 1000 if c.kind == "load" else 0 for c in causes.every]),
-        kg_m2=np.array([causes.kg_m2(c) if c.kind == "load" else 0 for c in causes.every]),
-        distances_m=_distances_m(site, fit, causes.every),
+    answers = at_size(np.array([each.answers for each in heard]), moderate).clip(0)
+    series = aligned(
+        [own.times_s for own in observed], [each.healthy for each in heard], site.sampling.window_s
     )
-    files[ATLAS] = npz({field.name: getattr(atlas, field.name) for field in fields(atlas)})
-    files[TABLES] = npz(grade_tables(site, fit, causes, atlas.gauges, observed))
+    scatter = together(series, np.array([each.drawn for each in heard]), answers, run)
+    # A frame that fits poorly predicts other winds poorly too, until the baseline itself has seen them.
+    days = max(1.0, float(np.ptp(observed[0].times_s)) / DAY_S)
+    distrust = 1 + unexplained_share(fit, observed) / GOOD / days
+
+    atlas = _atlas(site, fit, causes, trained, heard, distrust)
+    files = {name: data for each in heard for name, data in each.files.items()}
+    files |= {ATLAS: npz(vars(atlas)), TABLES: npz(grade_tables(site, fit, causes, atlas.gauges, observed))}
     homes = {gateway.region: index for index, gateway in enumerate(site.gateways)}
     return Scored(
         files=files,
         names=atlas.names,
         kinds=atlas.kinds,
-        watched=watched,
+        watched=np.array([_watched(site, cause) for cause in causes.every]),
         homes=np.array([homes.get(cause.region, -1) for cause in causes.every]),
-        sees=sees,
+        sees=np.array([each.sees for each in heard]),
         answers=answers,
         least=np.where(atlas.kinds == "load", 0.0, minor / moderate * (1 - moderate) / (1 - minor)),
-        scatter=together(series, np.array(drawn), answers, run),
-        offsets=offsets,
-        scales=scales,
-        spans=spans,
+        scatter=replace(scatter, lasting=distrust * scatter.lasting),
+        offsets=[each.offsets[each.sees] for each in heard],
+        scales=[each.scales[each.sees] for each in heard],
+        spans=[each.span[each.sees] for each in heard],
         clarity=_clarity(causes, gateways, learned, answers, moderate),
+    )
+
+
+class _Hearing:
+    """One gateway's SVMs, and their scores: when healthy, under other loadings, and for each cause."""
+
+    def __init__(
+        self,
+        site: Site,
+        index: int,
+        causes: Sequence[Cause],
+        trained: Sequence[_Trained],
+        learned: Learned,
+        loadings: Floats,
+    ) -> None:
+        gateway, svms = site.gateways[index], [each.svms[index] for each in trained]
+        self.sees = np.array([not gateway.sees or cause.region in gateway.sees for cause in causes])
+        self.files = {}
+        for number, region in enumerate(site.regions, 1):
+            if rows := [row for row, cause in enumerate(causes) if self.sees[row] and cause.region == region]:
+                exported = svm.export([svms[row] for row in rows], [causes[row].name for row in rows])
+                self.files[f"gateways/{gateway.name}/svm-{number:04d}.onnx"] = exported
+
+        weights = np.array([each.weights for each in svms], np.float32)
+        self.offsets = np.array([each.intercept for each in svms])
+        self.scales = np.linalg.norm(weights, axis=1).clip(1e-12)
+        weights *= (self.sees / self.scales)[:, None]
+        self.healthy, self.drawn, self.span = (
+            learned.deviations @ weights.T,
+            loadings @ weights.T,
+            span_of(weights),
+        )
+        self.basis, self.scatter = independent(
+            self.span, self.healthy, self.drawn, round(learned.pattern.windows)
+        )
+
+        signatures, onto = [each.signatures[index] for each in trained], weights.T @ self.basis
+        self.answers = [own.astype(np.float32) @ row for own, row in zip(signatures, weights, strict=True)]
+        self.templates = [own.astype(np.float32) @ onto for own in signatures]
+
+
+def _atlas(
+    site: Site,
+    fit: Fit,
+    causes: Causes,
+    trained: Sequence[_Trained],
+    heard: Sequence[_Hearing],
+    distrust: float,
+) -> Atlas:
+    every = causes.every
+    return Atlas(
+        names=np.array([cause.name for cause in every]),
+        kinds=np.array([cause.kind for cause in every]),
+        regions=np.array([cause.region for cause in every]),
+        odds=np.array(
+            [UNWATCHED_ODDS if c.kind == "part" and not _watched(site, c) else ODDS[c.kind] for c in every]
+        ),
+        basis=np.array([each.basis for each in heard]),
+        noise=np.concatenate([each.scatter.noise for each in heard]),
+        lasting=distrust * np.concatenate([each.scatter.lasting for each in heard]),
+        templates=np.array([each.templates for each in heard]).clip(-6e4, 6e4).astype(np.float16),
+        stretches=np.array([each.stretches for each in trained]),
+        gauges=np.array([each.gauges for each in trained]),
+        tonnes=np.array([causes.added_kg(c).sum() / 1000 if c.kind == "load" else 0 for c in every]),
+        kg_m2=np.array([causes.kg_m2(c) if c.kind == "load" else 0 for c in every]),
+        distances_m=_distances_m(site, fit, every),
     )
 
 
