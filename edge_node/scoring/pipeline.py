@@ -110,7 +110,8 @@ class _Judge:
         modes, stretch = self._tracker.measure(sample.summary), sample.stretch
         if self.outline is None:
             stretch = stretch_of(self._sampler.outline(sample.summary), norms.outline)
-        shifts = np.append(stretch, np.log1p(modes.shifts)) - expected
+        followed = self._baseline.poles.shifts(sample.lagged)
+        shifts = np.hstack([stretch, np.log1p(modes.shifts), followed]) - expected
         shown = np.append(scores / math.sqrt(spread), shifts)
         now, usual = (
             np.delete(powers(each), missing, 1) + 1e-300 for each in (covariances, pattern.reference)

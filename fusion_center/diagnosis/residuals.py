@@ -15,6 +15,7 @@ from shared.signals.curvature import lines
 from shared.site import Site
 
 RESIDUALS = "hub/residuals.npz"
+APART = ", against the others,"
 MEMORY_S = 6.5 * 3600  # older evidence would add little, since a baseline's own error never averages out
 FEWEST_WINDOWS, MOST_WINDOWS = 32, 256
 
@@ -32,10 +33,12 @@ def line_name(gateway: str, number: int) -> str:
     return f"{gateway} line {number + 1}"
 
 
-def reading_names(site: Site, gateway: str, frequencies_hz: Floats) -> list[str]:
+def reading_names(site: Site, gateway: str, frequencies_hz: Floats, poles_hz: Floats) -> list[str]:
     return [
         f"the frequencies at {gateway}",
         *(f"the frequency of {hz:.3g} Hz at {gateway}" for hz in frequencies_hz),
+        *[f"the modes at {gateway}"] * bool(len(poles_hz)),
+        *(f"the mode of {hz:.3g} Hz at {gateway}{APART}" for hz in poles_hz),
         *(gauge_name(sensor.name) for sensor in site.gauges(gateway) if sensor.kind != "temperature"),
         *(line_name(gateway, number) for number in range(len(lines(site, gateway)))),
     ]
@@ -76,6 +79,12 @@ class Residuals:
     @cached_property
     def is_shift(self) -> Flags:
         flags: Flags = np.arange(self.readings.shape[1]) < self.shifts[:, None]
+        return flags
+
+    @cached_property
+    def apart(self) -> Flags:
+        """The shifts that are of one mode against the others."""
+        flags: Flags = np.char.endswith(self.readings, APART) & self.is_shift
         return flags
 
     @cached_property

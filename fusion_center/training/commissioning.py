@@ -107,32 +107,28 @@ def train(
     files = scored.files | {RESIDUALS: npz(vars(residuals))}
     for index, (gateway, own, each) in enumerate(zip(site.gateways, observed, learned, strict=True)):
         variances = np.append(
-            scored.scatter.over(1)[index, scored.sees[index]], scatters[index].over(1)[: _shifts(own)]
+            scored.scatter.over(1)[index, scored.sees[index]], scatters[index].over(1)[: own.shift_count]
         )
         limits = alarm_level(residuals.tests, site.sampling.window_s) * np.sqrt(variances)
         limits[: scored.sees[index].sum()][scored.answers[index, scored.sees[index]] == 0] = np.inf
         scores = scored.clarity[index], scored.offsets[index], scored.scales[index], scored.spans[index]
         norms = Norms(own.outline, each.misfit, each.remount, *scores, limits)
         files[baseline_file(gateway.name)] = Baseline(
-            each.pattern, norms, trends[index], own.modes
+            each.pattern, norms, trends[index], own.modes, own.poles
         ).to_bytes()
     return Trained(
         files, residuals, fitness, min(len(each.times_s) for each in observed), site.sampling.window_s
     )
 
 
-def _shifts(observed: Observed) -> int:
-    return 1 + len(observed.modes.frequencies_hz)
-
-
 def _readings(site: Site, index: int, observed: Sequence[Observed], run: int) -> tuple[Trend, Scatter]:
     own, gateway = observed[index], site.gateways[index].name
-    kinds = ["shift"] * _shifts(own) + [s.kind for s in site.gauges(gateway) if s.kind != "temperature"]
+    kinds = ["shift"] * own.shift_count + [s.kind for s in site.gauges(gateway) if s.kind != "temperature"]
     temperatures_c = own.temperatures_c
     for other in observed:
         if not np.isfinite(temperatures_c).any():  # another gateway's thermometer stands in
             temperatures_c = np.interp(own.times_s, other.times_s, other.temperatures_c)
-    names = reading_names(site, gateway, own.modes.frequencies_hz)[: len(kinds)]
+    names = reading_names(site, gateway, own.modes.frequencies_hz, own.poles.frequencies_hz)[: len(kinds)]
     trend = learn_trend(temperatures_c, own.readings, names, np.array([PER_C[kind] for kind in kinds]))
     changes = own.readings - trend.at(temperatures_c)
     scatter = scatter_of(changes, run)
@@ -140,11 +136,12 @@ def _readings(site: Site, index: int, observed: Sequence[Observed], run: int) ->
     widest = np.nan_to_num(np.abs(changes)).max(axis=0) / WIDEST
     scatter = replace(scatter, noise=np.maximum(scatter.noise, widest**2 - scatter.lasting))
     days = max(1.0, float(np.ptp(own.times_s)) / DAY_S)
-    least = np.maximum([LEAST_LASTING[kind] for kind in kinds], STEEL_C * np.abs(trend.slopes))
+    least = np.where(own.apart, own.least_apart(scatter.noise), [LEAST_LASTING[kind] for kind in kinds])
+    least = np.maximum(least, STEEL_C * np.abs(trend.slopes))
     lasting = np.maximum(scatter.lasting * ONE_DAY ** (1 / days), least**2)
     # A frequency that healthy windows often lose, or a machine's hum, is no evidence.
     lost = np.isnan(own.readings).mean(axis=0) > 0.2
-    lasting[: _shifts(own)][lost[: _shifts(own)] | np.append(False, own.tones)] = np.inf
+    lasting[: own.shift_count][lost[: own.shift_count] | np.pad(own.tones, (1, own.poles.count))] = np.inf
     return trend, replace(scatter, lasting=lasting)
 
 
@@ -156,7 +153,7 @@ def _residuals(
     scatters: Sequence[Scatter],
 ) -> Residuals:
     names = [
-        reading_names(site, g.name, o.modes.frequencies_hz)
+        reading_names(site, g.name, o.modes.frequencies_hz, o.poles.frequencies_hz)
         for g, o in zip(site.gateways, observed, strict=True)
     ]
     width = max(map(len, names))
@@ -167,7 +164,7 @@ def _residuals(
     lasting = padded([each.lasting for each in scatters], np.inf)
     if "part" in scored.kinds:  # the scores see every mode's shift, and tell frost and sun from damage
         for row, own in zip(lasting, observed, strict=True):
-            row[1 : _shifts(own)] = np.inf
+            row[1 : own.shift_count] = np.inf
     noise = [
         np.append(s.noise, o.modes.curvature_scatter**2) for s, o in zip(scatters, observed, strict=True)
     ]
@@ -185,7 +182,7 @@ def _residuals(
         moderate=site.grading.losses[1],
         member_count=len(site.members),
         readings=np.array([[*own, *[""] * (width - len(own))] for own in names]),
-        shifts=np.array([_shifts(own) for own in observed]),
+        shifts=np.array([own.shift_count for own in observed]),
         reading_noise=padded(noise, 1.0),
         reading_lasting=lasting,
         ranges_c=np.array([(trend.low_c, trend.high_c) for trend in trends]),

@@ -21,6 +21,7 @@ from shared.model.pattern import FLOOR, powers, usable_bands, whitener
 from shared.progress import Progress
 from shared.signals.features import matrix_function, unflatten
 from shared.signals.modes import Modes
+from shared.signals.poles import Poles
 from shared.signals.sample import Sampler
 from shared.signals.stretch import outline
 from shared.site import Site
@@ -73,6 +74,7 @@ def _made_up(site: Site, index: int, old: Mapping[str, Any], windows: int, stret
         floor=FLOOR,
         outline=outline(Sampler(site, site.gateways[index].name).summariser.hz, modes.level),
         modes=modes,
+        poles=Poles.none(),
         tones=old["limits.tones"],
         times_s=np.arange(windows) * site.sampling.window_s,
         temperatures_c=temperatures_c,

@@ -48,7 +48,7 @@ def examples_of(
     for label, every in samples.items():
         own = every[:: -(-len(every) * (len(samples) + 1) // MOST_WINDOWS)]
         ratios = pattern.ratios(usable(np.array([sample.covariances for sample in own])))
-        readings = readings_of(sampler, healthy.outline, healthy.modes, own)
+        readings = readings_of(sampler, healthy.outline, healthy.modes, healthy.poles, own)
         readings -= trend.at(np.array([sample.temperature_c for sample in own]))
         hz = healthy.modes.frequencies_hz
         examples[label] = Examples(ratios - pattern.mean, readings[:, : 1 + len(hz)], hz)

@@ -8,19 +8,25 @@ from itertools import compress
 import numpy as np
 from scipy import stats
 
+from fusion_center.training.poles import learn_poles
 from shared.arrays import Complexes, Flags, Floats
 from shared.errors import InputError
 from shared.model.pattern import FLOOR, powers
 from shared.signals import modes
+from shared.signals.poles import Poles
 from shared.signals.sample import Sample, Sampler
 from shared.signals.stretch import stretch_of, usual_outline
 from shared.site import Site
+from shared.units import DAY_S
 
 LEAST_WINDOWS = 12
 FRAME_FLOOR = 0.002  # a frame predicts how its weak directions vary, so they can be trusted further
 NEAR_STRETCH = 0.003  # windows whose bands were off by about this much, or less, make the mean covariances
 STEADY_BURST = 5.0  # from here on, windows hold blows, after which a real mode is as steady as a hum
 BLOW = 4.0  # times the usual burst
+# The least lasting scatter of one mode against the others: after a day's baseline, after a short one, and as
+# a share of one window's scatter, which is how far loadings that the baseline never saw move it.
+APART_DAY, APART_SHORT, APART_SHARE = 0.0005, 0.0015, 0.35
 
 
 @dataclass(frozen=True)
@@ -28,12 +34,31 @@ class Observed:
     floor: float  # see `FLOOR`
     outline: Floats
     modes: modes.Modes
+    poles: Poles
     tones: Flags  # (modes,) those that are a machine's hum; only a baseline of format 1 has any
     times_s: Floats  # from here on, a row for each window
     temperatures_c: Floats
     covariances: Complexes
     slips: Floats  # how far the frequencies had moved, beyond how far the bands were moved with them
     readings: Floats  # see `Baseline`; NaN where there is none
+
+    @property
+    def shift_count(self) -> int:
+        """How many of the first readings are shifts of frequency."""
+        return 1 + len(self.modes.frequencies_hz) + self.poles.count
+
+    @property
+    def apart(self) -> Flags:
+        """(readings,) those of one mode against the others, which the weather hardly moves."""
+        places = np.arange(self.readings.shape[1])
+        flags: Flags = (places >= self.shift_count - len(self.poles.poles)) & (places < self.shift_count)
+        return flags
+
+    def least_apart(self, noise: Floats) -> Floats:
+        """Their least lasting scatter, given the variance of one window's."""
+        least = np.interp(np.ptp(self.times_s), [0, DAY_S], [APART_SHORT, APART_DAY])
+        scatter: Floats = np.hypot(least, APART_SHARE * np.sqrt(noise))
+        return scatter
 
     def mean_covariances(self) -> Complexes:
         """With every window as loud as the usual one."""
@@ -64,7 +89,13 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
     usual = usual_outline(outlines, stretches)
 
     tracked = modes.learn(sampler.summariser, summaries, temperatures_c)
-    readings = readings_of(sampler, usual, tracked, samples)
+    poles = Poles.none()
+    # Tones and filters have poles too, so a structure must first have shown itself by a peak.
+    resonates = len(modes.find_modes(sampler.summariser, summaries)[0])
+    lagged = [sample.lagged for sample in samples]
+    if stretching and resonates and _steady(samples) and all(map(len, lagged)):
+        poles = learn_poles(np.array(lagged), site.sampling)
+    readings = readings_of(sampler, usual, tracked, poles, samples)
     # Each window is held against the others alone, or mere noise would recognise itself.
     for row, sample in enumerate(samples):
         others = usual - usual_outline(outlines[[row]], stretches[[row]]) / len(samples)
@@ -73,6 +104,7 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
         floor=FRAME_FLOOR if site.members else FLOOR,
         outline=usual,
         modes=tracked,
+        poles=poles,
         tones=np.zeros(len(tracked.frequencies_hz), bool),
         times_s=np.array([sample.time_s for sample in samples]),
         temperatures_c=temperatures_c,
@@ -82,12 +114,15 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
     )
 
 
-def readings_of(sampler: Sampler, outline: Floats, tracked: modes.Modes, samples: Sequence[Sample]) -> Floats:
+def readings_of(
+    sampler: Sampler, outline: Floats, tracked: modes.Modes, poles: Poles, samples: Sequence[Sample]
+) -> Floats:
     """(windows, readings), against a baseline's outline and modes; see `Baseline`."""
     tracker = modes.Tracker(sampler.summariser, tracked)
     stretches = [stretch_of(sampler.outline(sample.summary), outline) for sample in samples]
     shifts = np.log1p([tracker.measure(sample.summary).shifts for sample in samples])
-    return np.column_stack([stretches, shifts, [sample.gauges for sample in samples]])
+    followed = [poles.shifts(sample.lagged) for sample in samples]
+    return np.column_stack([stretches, shifts, followed, [sample.gauges for sample in samples]])
 
 
 def _healthy(sampler: Sampler, samples: list[Sample]) -> list[Sample]:
@@ -103,5 +138,8 @@ def _healthy(sampler: Sampler, samples: list[Sample]) -> list[Sample]:
 
 def _summaries(sampler: Sampler, samples: Sequence[Sample]) -> Floats:
     summaries = np.array([sample.summary for sample in samples])
-    steady = np.median([sample.burst for sample in samples]) < STEADY_BURST
-    return modes.without_hum(sampler.summariser, summaries) if steady else summaries
+    return modes.without_hum(sampler.summariser, summaries) if _steady(samples) else summaries
+
+
+def _steady(samples: Sequence[Sample]) -> bool:
+    return bool(np.median([sample.burst for sample in samples]) < STEADY_BURST)

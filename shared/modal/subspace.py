@@ -12,10 +12,11 @@ from itertools import chain
 
 import numpy as np
 
-from shared.arrays import Complexes, Flags, Floats, Integers
+from shared.arrays import Complexes, Flags, Floats
 from shared.modal.drift import reunited
 from shared.modal.octave import FIRST_LAGS, Octave
 from shared.modal.shapes import upright
+from shared.signals.poles import block_matrix
 
 SAMPLES_A_ROW = 16  # of the Hankel matrix, at the least
 NOISE_EDGE = 2.5  # a random matrix's largest singular value over its median one
@@ -78,7 +79,7 @@ class Subspace:
 
     def __init__(self, covariances: Floats, later: Floats, earlier: Floats, rows: int) -> None:
         self._lags, self._channels = np.add.outer(np.arange(rows + 1), np.arange(rows)), covariances.shape[1]
-        self._hankel, self._later, self._earlier = _blocks(covariances, self._lags), later, earlier
+        self._hankel, self._later, self._earlier = block_matrix(covariances, self._lags), later, earlier
         self._weighted = later @ self._hankel[: len(later)] @ earlier.T
         squares, vectors = np.linalg.eigh(self._weighted @ self._weighted.T)
         self._values = np.sqrt(squares[::-1].clip(1e-14 * squares[-1] + 1e-300))
@@ -95,7 +96,7 @@ class Subspace:
         left = (vectors / np.sqrt(values)).T @ self._later
         right = self._earlier.T @ (self._weighted.T @ vectors / values**1.5)
         parts = []
-        for hankel in chain([self._hankel], (_blocks(batch, self._lags) for batch in batches)):
+        for hankel in chain([self._hankel], (block_matrix(batch, self._lags) for batch in batches)):
             narrowed = hankel @ right
             parts.append(
                 (left @ narrowed[:-channels], left @ narrowed[channels:], narrowed[:channels].copy())
@@ -157,15 +158,11 @@ def _whiteners(octave: Octave, live: Flags, rows: int) -> tuple[Floats, Floats]:
     """What makes the later samples, and the earlier ones, uncorrelated: a weak mode then counts in full."""
     covariances = np.fft.irfft(octave.spectrum[:, live][:, :, live], axis=0) / octave.samples
     scales = np.tile(np.diag(covariances[0]) ** -0.5, rows)
-    toeplitz = _blocks(covariances, np.subtract.outer(np.arange(rows), np.arange(rows)))
+    toeplitz = block_matrix(covariances, np.subtract.outer(np.arange(rows), np.arange(rows)))
     # The ridge is for channels that copy one another, and for signals that have no noise.
     lower = np.linalg.cholesky(toeplitz * np.outer(scales, scales) + 1e-8 * np.eye(len(scales)))
     later = np.linalg.inv(lower) * scales
     return later, later.reshape(len(later), rows, -1)[:, ::-1].reshape(later.shape)
-
-
-def _blocks(covariances: Floats, lags: Integers) -> Floats:
-    return covariances[lags].transpose(0, 2, 1, 3).reshape(len(lags) * covariances.shape[1], -1)
 
 
 def _times(real: Floats, other: Complexes) -> Complexes:

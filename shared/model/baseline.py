@@ -9,6 +9,7 @@ from shared.model.bundle import Bundle, from_arrays, npz
 from shared.model.pattern import Pattern
 from shared.model.trend import Trend
 from shared.signals.modes import Modes
+from shared.signals.poles import Poles
 from shared.units import DAY_S
 
 ENOUGH_WINDOWS, ENOUGH_S = 100, DAY_S
@@ -39,12 +40,13 @@ class Norms:
 
 @dataclass(frozen=True)
 class Baseline:
-    """A window's *readings* are its stretch, its modes' shifts and its gauges, in that order."""
+    """A window's *readings* are its stretch, its peaks' shifts, its poles' and its gauges, in that order."""
 
     pattern: Pattern
     norms: Norms
     trend: Trend
     modes: Modes
+    poles: Poles
 
     def to_bytes(self) -> bytes:
         parts = {part.name: getattr(self, part.name) for part in fields(self)}

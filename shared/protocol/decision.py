@@ -43,8 +43,8 @@ class Decision(Message):
     # Empty where the model has no SVMs, there is no baseline yet, or no accelerometer works.
     scores: bytes = b""
     spread: float = Field(1.0, gt=0)  # their variance over the usual: more in a calm, a gust or with a fault
-    # The logarithm of all frequencies together, then of each mode's, less what the temperature leads one to
-    # expect, as little-endian float16; NaN where one was not found.
+    # The logarithm of all frequencies together, then of each peak's, then the poles' (see `Poles.shifts`),
+    # less what the temperature leads one to expect, as little-endian float16; NaN where there is none.
     shifts: bytes = b""
     # The largest score or shift, over the size at which one window alone shows a change.
     # None where the vibration could not be judged.

@@ -9,6 +9,7 @@ from shared.arrays import Complexes, Floats
 from shared.signals.blocks import Window
 from shared.signals.curvature import lines
 from shared.signals.features import band_covariances, flatten, packet_gains, spectrum_of, stretched, unflatten
+from shared.signals.poles import lag_count, lagged_covariances
 from shared.signals.stretch import outline, stretch_of
 from shared.signals.summary import Summariser
 from shared.signals.tones import without_tones
@@ -26,12 +27,14 @@ class Sample:
     temperature_c: float  # NaN without a working thermometer
     gauges: Floats  # strain and deflection; NaN where at fault
     summary: Floats  # for the modes
+    lagged: Floats  # (lags, channels, channels), for the poles; no lags with a frame or a faulty channel
 
     def to_bytes(self) -> bytes:
         size = np.abs(self.covariances).max() + 1e-300  # keeps any unit within float32's range
         head = np.array([size, self.burst, self.stretch, self.temperature_c, *self.gauges], "<f8")
         body = flatten(self.covariances / size).astype("<f4")
-        return head.tobytes() + body.tobytes() + self.summary.astype("<f2").tobytes()
+        parts = head, body, self.summary.astype("<f2"), self.lagged.astype("<f4")
+        return b"".join(part.tobytes() for part in parts)
 
 
 class Sampler:
@@ -44,6 +47,8 @@ class Sampler:
         self.thermometers = tuple(s.name for s in site.gauges(gateway) if s.kind == "temperature")
         self.lines = lines(site, gateway)
         self.summariser = Summariser(sampling.window_samples, sampling.rate_hz, self.lines)
+        # A frame's scores see all that the poles would.
+        self._lags = 0 if site.members else lag_count(len(self.channels), sampling.window_samples)
         self._gains = packet_gains(sampling.wavelet, sampling.level, sampling.window_samples)
 
     def missing(self, window: Window) -> tuple[int, ...]:
@@ -82,24 +87,29 @@ class Sampler:
             temperature_c=self.temperature_c(window),
             gauges=self.readings(window),
             summary=summary,
+            lagged=lagged_covariances(samples, 0 if self.missing(window) else self._lags),
         )
 
     def from_bytes(self, data: bytes, time_s: float) -> Sample:
         """Raises ValueError unless the data is one of this gateway's samples."""
         features = len(self._gains) * len(self.channels) ** 2
         rest = 4 * features + 2 * self.summariser.size
-        unstretched = len(data) == 8 * (3 + len(self.gauges)) + rest  # format 1 had no stretch
+        unstretched = len(data) == 8 * (3 + len(self.gauges)) + rest  # format 1 had no stretch or lags
         if unstretched:
             data = data[:16] + np.array(np.nan, "<f8").tobytes() + data[16:]
+        channels = len(self.channels)
+        lags = self._lags if len(data) > 8 * (4 + len(self.gauges)) + rest else 0
         layout = [
             ("head", "<f8", 4 + len(self.gauges)),
             ("body", "<f4", features),
             ("summary", "<f2", self.summariser.size),
+            ("lagged", "<f4", lags * channels**2),
         ]
         (record,) = np.frombuffer(data, np.dtype([(name, kind, (size,)) for name, kind, size in layout]))
-        head, body, summary = record
-        if not all(np.isfinite(part).all() for part in (head[:2], body, summary)):
+        head, body, summary, lagged = record
+        if not all(np.isfinite(part).all() for part in (head[:2], body, summary, lagged)):
             raise ValueError("a sample that is not finite")
         size, burst, stretch, temperature_c = head[:4].tolist()
-        covariances = unflatten(body.astype(float), len(self.channels)) * size
-        return Sample(time_s, covariances, stretch, burst, temperature_c, head[4:], summary)
+        covariances = unflatten(body.astype(float), channels) * size
+        lagged = lagged.reshape(lags, channels, channels)
+        return Sample(time_s, covariances, stretch, burst, temperature_c, head[4:], summary, lagged)
