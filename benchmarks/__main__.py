@@ -1,4 +1,4 @@
-"""python -m benchmarks [accuracy|delivery|events|modes|packet_loss|speed|telling] [--only PART] [--json]"""
+"""python -m benchmarks [SUITE] [--only PART] [--json]"""
 
 import os
 from dataclasses import asdict
@@ -19,6 +19,7 @@ class Suite(StrEnum):
     delivery = "delivery"
     modes = "modes"
     events = "events"
+    no_frame = "no_frame"
     packet_loss = "packet_loss"
     speed = "speed"
     telling = "telling"

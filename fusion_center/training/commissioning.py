@@ -14,7 +14,7 @@ from fusion_center.training.calibration import LASTING_S, Scatter, lasting_windo
 from fusion_center.training.fitness import Fitness, fitness_of
 from fusion_center.training.frame import train_on_frame
 from fusion_center.training.labelled import Labelled, train_on_labels
-from fusion_center.training.observed import Observed
+from fusion_center.training.observed import APART_NOISE, Observed
 from fusion_center.training.physics.fitting import fit_frame
 from fusion_center.training.physics.gateways import Gateways
 from fusion_center.training.physics.weather import Weather
@@ -135,6 +135,7 @@ def _readings(site: Site, index: int, observed: Sequence[Observed], run: int) ->
     # A tracker now and then slips to a neighbouring peak, far more often than Gaussian noise would.
     widest = np.nan_to_num(np.abs(changes)).max(axis=0) / WIDEST
     scatter = replace(scatter, noise=np.maximum(scatter.noise, widest**2 - scatter.lasting))
+    scatter = replace(scatter, noise=scatter.noise * np.where(own.apart, APART_NOISE, 1))
     days = max(1.0, float(np.ptp(own.times_s)) / DAY_S)
     least = np.where(own.apart, own.least_apart(scatter.noise), [LEAST_LASTING[kind] for kind in kinds])
     least = np.maximum(least, STEEL_C * np.abs(trend.slopes))

@@ -23,10 +23,12 @@ LEAST_WINDOWS = 12
 FRAME_FLOOR = 0.002  # a frame predicts how its weak directions vary, so they can be trusted further
 NEAR_STRETCH = 0.003  # windows whose bands were off by about this much, or less, make the mean covariances
 STEADY_BURST = 5.0  # from here on, windows hold blows, after which a real mode is as steady as a hum
+STEADIEST_STRETCH, CLOSE_PEAKS = 0.0006, 0.05  # see `_misleading`
 BLOW = 4.0  # times the usual burst
-# The least lasting scatter of one mode against the others: after a day's baseline, after a short one, and as
-# a share of one window's scatter, which is how far loadings that the baseline never saw move it.
-APART_DAY, APART_SHORT, APART_SHARE = 0.0005, 0.0015, 0.35
+# The least lasting scatter of one mode against the others, after a day's baseline and after a short one.
+APART_DAY, APART_SHORT = 0.0005, 0.0015
+# Loadings that the baseline never saw multiply that reading's noise, and make a share of the result last.
+APART_NOISE, APART_LASTING = 2.0, 0.04
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Observed:
     def least_apart(self, noise: Floats) -> Floats:
         """Their least lasting scatter, given the variance of one window's."""
         least = np.interp(np.ptp(self.times_s), [0, DAY_S], [APART_SHORT, APART_DAY])
-        scatter: Floats = np.hypot(least, APART_SHARE * np.sqrt(noise))
+        scatter: Floats = np.sqrt(least**2 + APART_LASTING * noise)
         return scatter
 
     def mean_covariances(self) -> Complexes:
@@ -91,15 +93,17 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
     tracked = modes.learn(sampler.summariser, summaries, temperatures_c)
     poles = Poles.none()
     # Tones and filters have poles too, so a structure must first have shown itself by a peak.
-    resonates = len(modes.find_modes(sampler.summariser, summaries)[0])
+    peaks_hz = modes.find_modes(sampler.summariser, summaries)[0]
     lagged = [sample.lagged for sample in samples]
-    if stretching and resonates and _steady(samples) and all(map(len, lagged)):
+    if stretching and len(peaks_hz) and _steady(samples) and all(map(len, lagged)):
         poles = learn_poles(np.array(lagged), site.sampling)
     readings = readings_of(sampler, usual, tracked, poles, samples)
     # Each window is held against the others alone, or mere noise would recognise itself.
     for row, sample in enumerate(samples):
         others = usual - usual_outline(outlines[[row]], stretches[[row]]) / len(samples)
         readings[row, 0] = stretch_of(sampler.outline(sample.summary), others)
+    if not site.members and _steady(samples):
+        readings[:, np.flatnonzero(_misleading(readings[:, 0], tracked.frequencies_hz, peaks_hz))] = np.nan
     return Observed(
         floor=FRAME_FLOOR if site.members else FLOOR,
         outline=usual,
@@ -123,6 +127,18 @@ def readings_of(
     shifts = np.log1p([tracker.measure(sample.summary).shifts for sample in samples])
     followed = [poles.shifts(sample.lagged) for sample in samples]
     return np.column_stack([stretches, shifts, followed, [sample.gauges for sample in samples]])
+
+
+def _misleading(stretches: Floats, tracked_hz: Floats, peaks_hz: Floats) -> Flags:
+    """Of the stretch and each tracked peak: those that are no evidence under random shaking.
+
+    A stretch as steady as a machine follows machines. A peak is taken for a close neighbour whenever that
+    one alone is excited.
+    """
+    steps = np.diff(stretches[np.isfinite(stretches)])
+    humming = len(steps) > 0 and steps.std() / np.sqrt(2) < STEADIEST_STRETCH
+    close = np.abs(np.log(tracked_hz[:, None] / peaks_hz)) < CLOSE_PEAKS
+    return np.append(humming, close.sum(axis=1) > 1)
 
 
 def _healthy(sampler: Sampler, samples: list[Sample]) -> list[Sample]:

@@ -69,5 +69,5 @@ def _whitener(lagged: Floats) -> Floats:
     both_ways = np.concatenate([lagged, lagged[:0:-1].swapaxes(1, 2)])
     scales = np.tile(lagged[0].diagonal() ** -0.5, len(blocks))
     toeplitz = block_matrix(both_ways, np.subtract.outer(blocks, blocks)) * np.outer(scales, scales)
-    whitener: Floats = matrix_function(toeplitz, lambda values: (values.clip(0) + RIDGE) ** -0.5).real
-    return whitener * scales
+    whitener: Floats = scales * matrix_function(toeplitz, lambda sizes: (sizes.clip(0) + RIDGE) ** -0.5).real
+    return whitener

@@ -69,8 +69,10 @@ def without_hum(summariser: Summariser, summaries: Floats) -> Floats:
         levels = _levels(summariser, summaries)
         level, (hz, half_widths, _) = levels.mean(axis=0), find_modes(summariser, summaries)
         sharp = half_widths < np.maximum(2 * summariser.bin_hz / hz, SHARPEST_MODE)
+        if not sharp.any():
+            break
         matcher = Matcher(summariser.hz, level, hz[sharp], half_widths[sharp])
-        shifts = np.nan_to_num([matcher.shifts(each) for each in levels] if sharp.any() else [[]])
+        shifts = np.nan_to_num([matcher.shifts(each) for each in levels])
         if not len(hum_hz := hz[sharp][shifts.std(axis=0) < STEADIEST_MODE]):
             break
         for each in hum_hz:

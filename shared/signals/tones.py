@@ -93,4 +93,5 @@ def _without(samples: Floats, cycles: Floats, length: int) -> Floats:
     # The vibration under the tone has gone with it. That would leave a notch, which stays put whatever the
     # structure does, so the vibration from either side stands in.
     beside = np.sqrt(2) * np.cos(2 * np.pi * BESIDE * times / len(times))
-    return rest + wave(amplitudes(rest, carrier * beside), carrier)
+    filled: Floats = rest + wave(amplitudes(rest, carrier * beside), carrier)
+    return filled
