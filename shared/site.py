@@ -194,6 +194,7 @@ class Ambient(Part):
     load_n: PositiveFloat = 50.0  # RMS of the vertical force at each loaded joint
     damping: float = Field(0.02, gt=0, lt=0.3)
     noise_ug_rthz: NonNegativeFloat = 25.0
+    steady: bool = False  # only the strength of the loading ever changes, as on a shaking table
 
 
 class Grading(Part):

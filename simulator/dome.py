@@ -30,7 +30,7 @@ def dome(example: Example = "field") -> Site:
         name="dome",
         # With one channel on a clock, only fine bands tell members apart.
         sampling=Sampling(level=5 if example == "field" else 6),
-        ambient=Ambient(noise_ug_rthz=25.0 if example == "field" else 0.0),
+        ambient=Ambient() if example == "field" else Ambient(noise_ug_rthz=0.0, steady=True),
         joints=joints,
         # The dead load includes the steel.
         sections=(pipe("ring", 0.18, 0.005, density_kg_m3=0), pipe("rib", 0.2, 0.006, density_kg_m3=0)),

@@ -18,6 +18,7 @@ from shared.signals.features import unflatten
 from shared.site import Site
 
 MOST_LEFT = 0.25  # the share of a window's excess misfit that may remain after a repair
+TELLING = 0.05  # a smaller difference between two misfits tells nothing
 REFINEMENTS = 3
 STANDING_OUT = 3.0  # times the other channels' deviation, in most bands: the window is then tried without it
 COPY = 0.999  # the correlation from which one channel repeats another
@@ -39,7 +40,12 @@ class FaultFinder:
         self._peaked = _unevenness(self._pattern.reference) > PEAKED
         self._alike = _correlations(self._pattern.reference) > 1 - 10 * (1 - COPY)
 
-    def repair(self, covariances: Complexes, departure: Departure, missing: tuple[int, ...]) -> Repair | None:
+    def repair(
+        self, covariances: Complexes, departure: Departure, missing: tuple[int, ...], unexplained: float
+    ) -> Repair | None:
+        """`unexplained` is the misfit that would be left by the likeliest damage. A repair must do better."""
+        if departure.misfit - unexplained > max(unexplained - 1, 0) + TELLING:
+            return None
         odd = departure.misfit > self._norms.misfit
         if (odd or len(self._channels) == 1) and (noisy := self._noisy(covariances, missing)):
             return noisy
@@ -47,7 +53,7 @@ class FaultFinder:
             return None
         if not odd and np.abs(self._mounting.error(departure.deviation)).max() < self._norms.remount / 2:
             return None
-        enough = min(departure.misfit, max(self._norms.misfit, 1 + MOST_LEFT * (departure.misfit - 1)))
+        enough = min(unexplained - TELLING, max(self._norms.misfit, 1 + MOST_LEFT * (departure.misfit - 1)))
         starts = [np.eye(len(self._channels)), *(self._gross_mixings(covariances) if odd else ())]
         misfit, mixing = min(
             (self._refined(covariances, start) for start in starts), key=lambda each: each[0]

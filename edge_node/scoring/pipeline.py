@@ -71,9 +71,7 @@ class _Judge:
         covariances, missing = usable(sample.covariances), sampler.missing(window)
         departure = self._baseline.pattern.departure(covariances, missing)
         scores, unexplained = self._scores(departure)
-        # What some damage would explain is never put down to a sensor.
-        damage = departure.misfit - unexplained > max(unexplained - 1, 0) + 0.05
-        if repair := None if damage else self._finder.repair(covariances, departure, missing):
+        if repair := self._finder.repair(covariances, departure, missing, unexplained):
             said["faults"] = (*window.faults, *repair.faults)
             if repair.mixing is None:
                 window = replace(window, faults=(*window.faults, *repair.faults))

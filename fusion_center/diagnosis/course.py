@@ -80,7 +80,7 @@ def follow(series: Floats, variances: Floats, least: float, span: Flags, window_
     spreads = variances[heard][:, None] + (WAVER * levels) ** 2
     costs = (values[:, None] - levels) ** 2 / spreads + np.log(spreads)
     for later, now in zip(costs[:0:-1], costs[-2::-1], strict=True):
-        now += np.minimum(later, later.min() + SWITCH)
+        now += np.minimum(later, later[later.argmin()] + SWITCH)  # quicker than min() on so few
     path = [int(costs[0].argmin())]
     for row, lowest, best in zip(costs[1:], costs[1:].min(axis=1), costs[1:].argmin(axis=1), strict=True):
         path.append(path[-1] if row[path[-1]] <= lowest + SWITCH else int(best))

@@ -56,6 +56,8 @@ class Checked:
                 return "the shaking is too weak, or too unlike the baseline's, to check the structure"
             waiting = int(np.sum(now & ~self.parts))
             return f"too few windows so far to check {waiting} of the parts in sight" if waiting else None
+        if residuals.locates:
+            return "the sensors cannot check any member for a moderate loss: see `lamella check`"
         if self._finest > 1:
             return "no natural frequency can be followed, so a change might not show: record for longer"
         if self._finest > COARSEST_SHIFT:

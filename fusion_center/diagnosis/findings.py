@@ -137,7 +137,9 @@ class Explainer:
         ranked: dict[str, Candidate] = {}
         for row in np.lexsort((located.costs.min(axis=1), -chances)).tolist():
             name = str(self._atlas.names[row])
-            if self._atlas.kinds[row] != "load" and name not in ranked and len(ranked) < CANDIDATES:
+            if len(ranked) == CANDIDATES:
+                break
+            if self._atlas.kinds[row] != "load" and name not in ranked:
                 chance = LEAST_CHANCE + (1 - CANDIDATES * LEAST_CHANCE) * float(chances[row])
                 loss = round(self._loss(located, row), 3)
                 ranked[name] = Candidate(member=name, loss=loss, confidence=int(1e4 * chance) / 1e4)

@@ -6,6 +6,7 @@ frame lowers the confidence, and a gateway that contradicts the others neither w
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Located:
     course: Course
     effect: Floats  # (witnesses, ages, directions) what it accounts for
 
-    @property
+    @cached_property
     def likeliest(self) -> int:
         return int(np.exp(self.costs / -2).sum(axis=1).argmax())
 
@@ -56,7 +57,8 @@ class Locator:
         self.weights = np.vstack([evidence.weights, found.any(axis=0)]).astype(np.float32)
         self._noise = np.append(atlas.noise, 1e4 * test.residuals.reading_noise[:, 0].min())
         self._lasting = np.append(atlas.lasting * test.widening[:, HOUR], min(lasting, 1e6))
-        self._chance = templates.ranks + 2 * np.sqrt(2 * templates.ranks)  # the energy of noise alone
+        ranks = templates.ranks.astype(np.float32)
+        self._chance = ranks + 2 * np.sqrt(2 * ranks)  # the energy of noise alone
         self._priors = -2 * np.log(atlas.odds)[:, None]
 
     def locate(self) -> tuple[list[Located], Located | None]:
@@ -91,13 +93,14 @@ class Locator:
 
     def excess(self, energies: Floats) -> Floats:
         """Of energies (witnesses, ...) in units of their variance, what noise does not account for."""
-        excess: Floats = (energies.T - self._chance.astype(np.float32)).T.clip(0)
+        excess: Floats = (energies.T - self._chance).T.clip(0)
         return excess
 
     def cost(self, energies: Floats) -> Floats:
         excess = self.excess(energies)
+        # NumPy's log is several times faster than its log1p.
         costs: Floats = (
-            np.minimum(energies.T, self._chance).T + FREEDOM * np.log1p(excess / FREEDOM)
+            np.minimum(energies.T, self._chance).T + FREEDOM * np.log(1 + excess / FREEDOM)
         ) / TOGETHER
         return costs
 

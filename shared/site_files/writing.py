@@ -33,6 +33,7 @@ shaking_m_s2 = {ambient.shaking_m_s2}  # RMS at the supports
 load_n = {ambient.load_n}  # RMS at each loaded joint
 damping = {ambient.damping}  # share of critical
 noise_ug_rthz = {ambient.noise_ug_rthz}  # from the accelerometers' data sheet
+steady = {steady}  # true only where no wind, crowd or machine can come, as on a shaking table
 
 [grading]
 losses = {losses}  # the shares of stiffness lost at which minor, moderate and severe begin
@@ -83,6 +84,7 @@ def site_texts(site: Site) -> dict[str, str]:
         tables="\n".join(f'{name} = "{name}.csv"' for name in tables),
         sampling=site.sampling,
         ambient=site.ambient,
+        steady=str(site.ambient.steady).lower(),
         losses=_toml(site.grading.losses),
         method=_toml(site.grading.method),
     )

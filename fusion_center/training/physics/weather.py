@@ -54,7 +54,7 @@ class Weather:
     def _state(self, mixtures: int, built: Dynamics, dynamics: Dynamics) -> list[Floats]:
         fit, rng = self._fit, self._rng
         usual, loads = self._even(fit.density(dynamics)), []
-        for index in range(LOADS):
+        for index in range(0 if fit.dynamics.frame.site.ambient.steady else LOADS):
             kind = (self._machine, self._wind, self._ground, self._wind, self._crowd)[index % 5]
             damping = dynamics.damping * np.exp(DAMPING * rng.standard_normal())
             stretch = np.exp(STRETCH * rng.standard_normal())
@@ -67,6 +67,8 @@ class Weather:
 
     def _mixture(self, usual: Floats, loads: list[Floats]) -> Floats:
         rng = self._rng
+        if not loads:
+            return usual * float(np.exp(LEVEL * rng.standard_normal()))
         picks = rng.choice(len(loads), 3, replace=False)
         chosen = [usual, *(loads[index] for index in picks)]
         shares = rng.dirichlet([0.6, 1.0, 0.3, 0.3]) + 0.02
