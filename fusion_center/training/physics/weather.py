@@ -18,6 +18,7 @@ COLOUR = 0.5  # standard deviation of each ripple in a load's log power across t
 LEVEL = 1.3  # and of the whole response's log power
 DAMPING, STRETCH = 0.15, 0.002  # of their logarithms; the stretch is what a gateway fails to take out
 MACHINE = 0.15  # how strong the rumble of a machine is, beside other loads
+SEASONS = 0.04  # the largest common shift. The bands follow it, but the sensors' filter does not
 SUN = 0.015  # of log stiffness at the edges
 FROST = 0.3  # of the log stiffness of all bearings together
 FIT_ERROR = 0.2  # the share of the fit's doubt that is drawn: all of it would count its caution as error
@@ -37,18 +38,19 @@ class Weather:
 
         Unless `varied`, the structure is the same in every state, which spares solving it again.
         """
+        seasons = SEASONS * (2 * (np.arange(states) + self._rng.random(states)) / states - 1)
         drawn = [
-            self._state(mixtures, *(self._varied() if varied else [self._fit.dynamics] * 2))
-            for _ in range(states)
+            self._state(mixtures, *(self._varied(season) if varied else [self._fit.dynamics] * 2))
+            for season in seasons.tolist()
         ]
         return [np.vstack(own) for own in zip(*drawn, strict=True)]
 
-    def _varied(self) -> tuple[Dynamics, Dynamics]:
+    def _varied(self, stretch: float) -> tuple[Dynamics, Dynamics]:
         """The structure as it may really be: at commissioning, and on another day."""
         fit, unknowns = self._fit, self._fit.unknowns
         built = fit.values + FIT_ERROR * fit.doubt @ self._rng.standard_normal(len(fit.values))
         today = built.copy()
-        today[unknowns.stiffness] += self._passing_stiffness()
+        today[unknowns.stiffness] += self._passing_stiffness() + 2 * stretch
         return unknowns.dynamics(built), unknowns.dynamics(today)
 
     def _state(self, mixtures: int, built: Dynamics, dynamics: Dynamics) -> list[Floats]:
