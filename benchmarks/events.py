@@ -100,7 +100,7 @@ def weather(name: str, days: float) -> Figure:
     while simulation.time_s < days * DAY_S:
         for gateway, (block,) in simulation.step().items():
             found += [Felt(gateway, r.start_s, False, r) for r, _ in recorders[gateway].push(block)]
-    return at_most(f"{name}: events in {days:g} days of wind, traffic and a fan", len(joined(found)), 0)
+    return at_most(f"{name}: events in {days:g} × 24 h of wind, traffic and a fan", len(joined(found)), 0)
 
 
 def listen(simulation: Simulation, scenarios: list[Scenario], during_s: tuple[float, float]) -> Heard:

@@ -9,8 +9,8 @@ from fusion_center.events.joining import Event
 from fusion_center.store import Session
 from fusion_center.store.modes import FollowedHour
 from shared.modal.following import follow
-from shared.modal.mode import SAME_SHAPE, Mode
-from shared.modal.shapes import REPEATED, mac
+from shared.modal.mode import Mode
+from shared.modal.shapes import REPEATED, SAME_SHAPE, mac
 from shared.protocol.bulletins import ModesReport, ReportedMode
 from shared.units import DAY_S
 
