@@ -124,6 +124,7 @@ class _Judge:
             "band_db": _halves(band_db),
             "frequencies_hz": tuple(map(_finite, modes.frequencies_hz)),
             "curvature": tuple(map(_finite, modes.curvature)),
+            "misfits": _halves(self._baseline.poles.misfits(sample.lagged)),
         }
 
 

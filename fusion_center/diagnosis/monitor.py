@@ -76,4 +76,5 @@ def _unpacked(residuals: Residuals, gateway: int, decision: Decision) -> tuple[F
         if not np.isfinite(scores).all():
             raise BadMessage("its scores are not finite")
     others = np.array([*map(decision.gauges.get, residuals.gauges[gateway]), *decision.curvature], float)
-    return scores, np.concatenate([shifts, others])[: residuals.readings.shape[1]]
+    misfits = np.frombuffer(decision.misfits, "<f2", len(decision.misfits) // 2)
+    return scores, np.concatenate([shifts, others, misfits])[: residuals.readings.shape[1]]

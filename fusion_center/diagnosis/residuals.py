@@ -1,7 +1,7 @@
 """Every source of evidence as residuals: numbers that are zero when healthy, with a known scatter.
 
 *Scores* are the SVMs': one for each cause of change, or each label, at every gateway. *Readings* are each
-gateway's own: its frequencies' shifts, its gauges and its curvature rates.
+gateway's own: its frequencies' shifts, its gauges, its curvature rates and its channels' misfits.
 """
 
 import math
@@ -33,6 +33,10 @@ def line_name(gateway: str, number: int) -> str:
     return f"{gateway} line {number + 1}"
 
 
+def misfit_name(channel: str) -> str:
+    return f"the misfit of {channel}"
+
+
 def reading_names(site: Site, gateway: str, frequencies_hz: Floats, poles_hz: Floats) -> list[str]:
     return [
         f"the frequencies at {gateway}",
@@ -41,6 +45,7 @@ def reading_names(site: Site, gateway: str, frequencies_hz: Floats, poles_hz: Fl
         *(f"the mode of {hz:.3g} Hz at {gateway}{APART}" for hz in poles_hz),
         *(gauge_name(sensor.name) for sensor in site.gauges(gateway) if sensor.kind != "temperature"),
         *(line_name(gateway, number) for number in range(len(lines(site, gateway)))),
+        *(misfit_name(channel) for channel in site.channels(gateway) if len(poles_hz)),
     ]
 
 

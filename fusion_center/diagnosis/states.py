@@ -10,7 +10,7 @@ from fusion_center.diagnosis.findings import Explainer, Explanation
 from fusion_center.diagnosis.history import Evidence
 from fusion_center.diagnosis.knowledge import Knowledge, particulars
 from fusion_center.diagnosis.locator import Locator
-from fusion_center.diagnosis.residuals import Residuals
+from fusion_center.diagnosis.residuals import Residuals, misfit_name
 from fusion_center.diagnosis.sequential import HOUR, current_test
 from shared.arrays import Flags
 from shared.protocol.decision import SensorFault
@@ -157,15 +157,29 @@ class Judgement:
         return [sensor.member for sensor in sensors if sensor.name in gauges and sensor.member]
 
     def _near(self, moved: Flags) -> tuple[str, ...]:
-        """With no frame to say more: the sensors of the gateways whose frequencies have moved most."""
+        """With no frame: the sensors that least fit the modes' shapes, or the gateways' that moved most."""
         near, test = [*self.explanation.near, *self._moved_gauges(moved)], self.test
-        if not test.residuals.locates:
+        if (moved & test.residuals.apart).any():
+            near += self._misfitting(moved)
+        elif not test.residuals.locates:
             sizes = (np.abs(test.reading_deviates[:, HOUR]) * (moved & test.residuals.is_shift)).max(axis=1)
             loudest = [self._gateways[index] for index in np.argsort(-sizes) if sizes[index]]
             near += [
                 s.name for gateway in loudest for s in self._knowledge.bundle.site.accelerometers(gateway)
             ]
         return tuple(near[:5])
+
+    def _misfitting(self, moved: Flags) -> list[str]:
+        """The accelerometers, worst first, over the span in which the change shows best."""
+        test, site = self.test, self._knowledge.bundle.site
+        span = (np.abs(test.reading_deviates) * moved[:, None]).max(axis=(0, 2)).argmax()
+        means = dict(zip(test.residuals.readings.flat, test.means[:, span].flat, strict=True))
+        misfits = {
+            sensor.name: max(means.get(misfit_name(channel), 0) for channel in sensor.channels)
+            for gateway in self._gateways
+            for sensor in site.accelerometers(gateway)
+        }
+        return sorted(misfits, key=lambda name: -misfits[name])
 
     def _label(self) -> str | None:
         labels = self._knowledge.labels

@@ -25,14 +25,16 @@ def learn_poles(lagged: Floats, sampling: Sampling) -> Poles:
     found = _identified(lagged.mean(axis=0, dtype=float), len(lagged), sampling)
     if len(found.poles) < FEWEST_MODES:
         return Poles.none()
-    moves = np.ma.masked_invalid([found.moves(each) for each in lagged[:: -(-len(lagged) // MOST_WINDOWS)]])
+    tried = lagged[:: -(-len(lagged) // MOST_WINDOWS)]
+    moves = np.ma.masked_invalid([found.moves(each) for each in tried])
     heard = moves.count(axis=0) >= LEAST_FOUND * len(moves)
     scatter = np.where(heard, np.diff(moves, axis=0).std(axis=0).filled(1) / np.sqrt(2), 1)
     kept = np.sort([mode for mode in scatter.argsort()[:MOST_MODES] if scatter[mode] <= MOST_SCATTER])
     if len(kept) < FEWEST_MODES:
         return Poles.none()
     by_mode = {name: getattr(found, name)[kept] for name in ("frequencies_hz", "poles", "lefts", "rights")}
-    return replace(found, **by_mode, offsets=moves.mean(axis=0).data[kept], weights=scatter[kept] ** -2)
+    by_mode |= {"offsets": moves.mean(axis=0).data[kept], "weights": scatter[kept] ** -2}
+    return replace(found, **by_mode, usual_misfits=np.mean([found.misfits(each) for each in tried], axis=0))
 
 
 def _identified(lagged: Floats, windows: int, sampling: Sampling) -> Poles:
@@ -60,6 +62,7 @@ def _identified(lagged: Floats, windows: int, sampling: Sampling) -> Poles:
         rights=vectors.T[kept],
         offsets=np.zeros(len(kept)),
         weights=np.ones(len(kept)),
+        usual_misfits=np.ones(channels),
     )
 
 

@@ -57,4 +57,5 @@ class Decision(Message):
     beyond_c: float = 0.0  # how far the temperature lies outside the commissioned range
     gauges: dict[Label, float] = Field(default_factory=dict)  # changes, compensated for temperature
     curvature: tuple[float | None, ...] = ()  # modal curvature rate on each of the gateway's sensor lines
+    misfits: bytes = b""  # with no frame: each channel's (see `Poles.misfits`), as little-endian float16
     sample: bytes = b""  # while commissioning: the window's features, from which a baseline is learned

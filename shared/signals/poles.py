@@ -7,6 +7,7 @@ to say how far the step turns each of them.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -56,11 +57,12 @@ class Poles:
     rights: Complexes
     offsets: Floats  # (modes,) what a healthy window reads on average
     weights: Floats  # (modes,) in their common shift
+    usual_misfits: Floats  # (channels,) a healthy window's
 
     @classmethod
     def none(cls) -> Self:
         row, table = np.zeros(0), np.zeros((0, 0))
-        return cls(row, row + 0j, table, table, row, table + 0j, table + 0j, row, row)
+        return cls(row, row + 0j, table, table, row, table + 0j, table + 0j, row, row, row)
 
     @property
     def count(self) -> int:
@@ -81,6 +83,27 @@ class Poles:
         weighted = np.nan_to_num(own) * weights
         others = (weighted.sum() - weighted) / (weights.sum() - weights)
         return np.append(weighted.sum() / weights.sum(), own - others)
+
+    def misfits(self, lagged: Floats) -> Floats:
+        """How far each channel's motion lies outside the healthy modes' shapes, over how far it usually does.
+
+        Shapes change most near damage. It says where a change is, but is no evidence that there is one.
+        """
+        if not len(self.poles) or not lagged.any():
+            return np.full(len(self.usual_misfits), np.nan)
+        order, channels = len(self.correlations), lagged.shape[1]
+        now = self.later @ (hankel_of(lagged)[:-channels] @ self.earlier[:, :order])
+        inside, outside = now[:order], now[order:]
+        level = np.median(np.abs(inside.diagonal()) / self.correlations) + 1e-30
+        gram = inside.T @ inside + (FAINT * level) ** 2 * np.eye(order)
+        motion = self._motions[:, order:] @ outside @ np.linalg.solve(gram, inside.T)
+        misfits: Floats = np.sum(motion.reshape(-1, channels, order) ** 2, axis=(0, 2)) / self.usual_misfits
+        return misfits
+
+    @cached_property
+    def _motions(self) -> Floats:
+        """Each direction, as a run of samples."""
+        return np.linalg.inv(self.later)
 
     def moves(self, lagged: Floats) -> Floats:
         """Each mode's move in log frequency."""

@@ -82,6 +82,13 @@ def test_a_machines_hum_is_no_evidence_that_the_structure_is_intact(train, rate_
     assert ask(building(160, rate_hz, 1, shift=-0.05, **hum)).assessment.state != "intact"
 
 
+def test_one_mode_that_moves_against_the_others_is_a_change_and_names_sensors(train):
+    ask = train(50, building(3600, 50, 0))
+    said = ask(building(1800, 50, 1, shift=np.array([0, 0, 0, -0.02, 0]))).assessment
+    assert (said.state, sorted(said.near)) == ("changed", ["ch1", "ch2", "ch3"])
+    assert any("against the others" in reason for reason in said.reasons)
+
+
 def test_eight_files_of_four_minutes_train_though_the_first_holds_a_gust(train):
     files = [building(240, 50, seed) for seed in range(8)]
     files[0][:3000] *= 1 + 4 * np.hanning(3000)[:, None]
