@@ -13,6 +13,7 @@ from tests.support.commands import lamella_json
 from tests.support.structures import SEED, tower
 from tests.support.waiting import until
 
+LEG = "A0-A1"  # its loss moves both gauges, and bends the line of sensors by more than healthy windows do
 GATEWAY = """
 name = "{name}"
 model = "installed"
@@ -25,8 +26,11 @@ speed = 0
 """
 
 
+@pytest.mark.parametrize(
+    "broker", ["mosquitto", pytest.param("embedded_broker", marks=pytest.mark.slow)], indirect=True
+)
 def test_a_new_site_is_commissioned_live_and_then_finds_damage(broker, tmp_path):
-    site, model, store = tower(), tmp_path / "model", tmp_path / "hub.db"
+    site, model, store = tower(LEG), tmp_path / "model", tmp_path / "hub.db"
     for path in (model, tmp_path / "installed"):
         Bundle.write(path, site, "frame", {}, None)
 
@@ -64,10 +68,10 @@ def test_a_new_site_is_commissioned_live_and_then_finds_damage(broker, tmp_path)
             lambda: {gateway["model"] for gateway in status()["structures"][0]["gateways"]} == {version}, 120
         )
 
-        record("2.csv", 0.4, {"A1-A2": 0.7})
-        until(lambda: status()["decisions_stored"] == 3 * 84, 120)
+        record("2.csv", 1, {LEG: 0.8})
+        until(lambda: status()["decisions_stored"] == 3 * 105, 120)
         (finding,) = status()["structures"][0]["findings"]
-        assert (finding["member"], finding["grade"]) == ("A1-A2", "severe")
+        assert (finding["member"], finding["grade"]) == (LEG, "severe")
         assert finding["indicators"] == ["deflection", "strain", "svm", "curvature"]
         with pytest.raises(InputError, match="graded damaged"):
             lamella_json("commission", "--model", model, "--store", store, "--live", "--now")

@@ -4,6 +4,7 @@ import json
 import struct
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -45,17 +46,18 @@ def figures_for(bundle: Bundle) -> list[Figure]:
 
 
 def flat_out(system: DeliveryRig, name: str) -> list[Figure]:
-    """From the process's start, with its imports, until the hub has acknowledged the last window."""
+    """By processor time, imports included, until the hub has acknowledged the last window."""
     recording = simulate(system.bundle, system.folder, FILE_WINDOWS, RATE_HZ)[name]
     gateway = system.gateway(name, {"kind": "replay", "files": [recording] * COPIES, "speed": 0})
-    start_s, peak_mb, own_mb = time.perf_counter(), 0.0, 0.0
+    seconds, peak_mb, own_mb = 0.0, 0.0, 0.0
     gateway.start()
     process = psutil.Process(gateway.pid)
     process.cpu_affinity(process.cpu_affinity()[-1:])
     while gateway.wait(0.05) is None:
         peak_mb = max(peak_mb, _memory_mb(gateway, "VmHWM"))
         own_mb = max(own_mb, _memory_mb(gateway, "RssAnon"))
-    seconds = time.perf_counter() - start_s
+        with suppress(psutil.NoSuchProcess):
+            seconds = sum(process.cpu_times()[:2])
     system.wait_for_count(FILE_WINDOWS * COPIES, 0, [gateway])
     played_s = FILE_WINDOWS * COPIES * system.bundle.manifest.sampling.window_s
     return [

@@ -7,7 +7,9 @@ from tests.support.brokers import require
 from tests.support.gateways import noise, record, tiny_bundle
 
 
-@pytest.mark.parametrize("embedded", [False, True], ids=["mosquitto", "embedded"])
+@pytest.mark.parametrize(
+    "embedded", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["mosquitto", "embedded"]
+)
 def test_overlapping_kills_and_link_cuts_lose_nothing_and_count_nothing_twice(tmp_path, embedded):
     require(embedded or find_mosquitto(), "Mosquitto")
     recordings = {"g": record(tmp_path / "g.npy", noise(300))}

@@ -54,9 +54,11 @@ def test_the_last_state_the_baselines_and_the_raw_window_are_there(stored, expec
         assert [each.model for each in db.structures.baselines("tower")] == [structure["model"]]
 
 
-def test_an_upgraded_gateway_delivers_its_outbox_takes_the_migrated_model_and_the_alert_stays(stored, broker):
+def test_an_upgraded_gateway_delivers_its_outbox_takes_the_migrated_model_and_the_alert_stays(
+    stored, any_broker
+):
     waiting = [fields_of(file)["decision"] for file in sorted(stored.glob("messages/Delivery-waiting-*"))]
-    model, broker, stop = stored / "models" / "frame", {"url": broker.url}, threading.Event()
+    model, broker, stop = stored / "models" / "frame", {"url": any_broker.url}, threading.Event()
     installed = lamella.Bundle.unpack(lamella.Bundle.open(model).pack("ga"), stored / "installed")
     quiet = {"kind": "mqtt-gauges", "broker": broker, "channels": {"unused": "tga"}}
     gateway = lamella.GatewaySettings(

@@ -14,7 +14,7 @@ from tests.support.once import shared_folder
 SEED = 5
 
 
-def tower():
+def tower(gauged="A1-A2"):
     """Three storeys on a triangle. The first gateway's accelerometers stand in a line up one leg."""
     joints = [
         Joint(name=f"{corner}{floor}", x_m=2 * math.cos(turn), y_m=1.6 * math.sin(turn), z_m=3 * floor)
@@ -45,8 +45,8 @@ def tower():
     ]
     sensors += [Sensor(name=f"t{gateway}", kind="temperature", gateway=gateway) for gateway in placed]
     sensors += [
-        Sensor(name="strain", kind="strain", gateway="ga", member="A1-A2"),
-        Sensor(name="sag", kind="deflection", gateway="ga", member="A1-A2", joint="A2"),
+        Sensor(name="strain", kind="strain", gateway="ga", member=gauged),
+        Sensor(name="sag", kind="deflection", gateway="ga", member=gauged, joint=gauged[-2:]),
     ]
     return Site(
         name="tower",
