@@ -17,12 +17,14 @@ from fusion_center.intake.inbox import Inbox, Letter
 from fusion_center.intake.sorting import Outgoing
 from fusion_center.monitoring.bundles import ServedBundles
 from fusion_center.monitoring.fleet import Fleet
+from fusion_center.monitoring.growing import keep_growing
 from fusion_center.publishing import states
 from fusion_center.publishing.commands import command
 from fusion_center.settings import HubSettings
 from fusion_center.store import Session, Store, StoreError
 from fusion_center.store.claims import REPLACED, Claims
 from fusion_center.store.workers import LEASE_S
+from shared.model.bundle import Bundle
 from shared.protocol import topics
 from shared.protocol.link import Broker, Link
 from shared.protocol.messages import Command
@@ -82,6 +84,10 @@ class Hub:
                 threading.Thread(target=deliver, args=(self._store, target, done), daemon=True).start()
             if url := self._settings.heartbeat_url:
                 threading.Thread(target=beat, args=(str(url), self._is_well, done), daemon=True).start()
+            if self._settings.grow:
+                threading.Thread(
+                    target=keep_growing, args=(self._store, self._own, done), daemon=True
+                ).start()
             watchdog.ready()
             try:
                 while not stop.is_set():
@@ -188,6 +194,9 @@ class Hub:
     def _send(self, messages: Iterable[Outgoing]) -> None:
         for message in messages:
             self._link.publish(*message)
+
+    def _own(self) -> list[Bundle]:
+        return [self._served.bundles[name] for name in sorted(self._mine)]
 
     def _is_well(self) -> bool:
         if self._told or self._store.failure or time.monotonic() > self._beat_s + 2 * BEAT_S:

@@ -37,4 +37,5 @@ class HubSettings(Part):
     alerts: dict[Slug, Alerting] = Field(default_factory=dict)
     heartbeat_url: HttpUrl | None = Field(None, repr=False)  # fetched each minute while all is well
     worker: Slug | None = None  # this process's name in the store and on the broker
+    grow: bool = True  # extend each baseline to new temperatures as they come
     retention_days: float | None = Field(None, ge=1)  # keep everything if not given

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fusion_center import grading
-from fusion_center.diagnosis.atlas import LOSSES, at_size
+from fusion_center.diagnosis.atlas import LOSSES, SIZES, at_size
 from fusion_center.diagnosis.grades import GradeTables
 from fusion_center.diagnosis.locator import FREEDOM, FURTHER_GAIN, Located, Locator
 from fusion_center.diagnosis.sequential import HOUR, LEAST_SHARE, Test
@@ -64,7 +64,7 @@ class Explainer:
                 continue
             said.gauges = said.gauges + at_size(atlas.gauges[row].T, size)
             if chances[atlas.kinds == "load"].sum() >= LEAST_CONFIDENCE:
-                said.added_load = self._added_load(row, size)
+                said.added_load = self._added_load(each, row, size)
             elif atlas.kinds[row] != "load" and ranked[0].confidence >= LEAST_CONFIDENCE:
                 said.findings.append(self._finding(each, ranked))
                 said.plateaus[ranked[0].member] = each.course.plateau
@@ -151,8 +151,14 @@ class Explainer:
         local = chances[self._atlas.kinds == "load"].sum() < chances.sum() / 2
         return tuple(names[index] for index in np.argsort(-nearness)[: 3 * local])
 
-    def _added_load(self, row: int, size: float) -> AddedLoad:
-        atlas = self._atlas
+    def _added_load(self, located: Located, row: int, size: float) -> AddedLoad:
+        """The scores say where it lies. The frequencies' common shift weighs it far more finely."""
+        atlas, test = self._atlas, self._test
+        stretches = test.evidence.readings[:, located.course.plateau, 0]
+        stretches = stretches[np.isfinite(test.residuals.reading_lasting[:, 0])]
+        if test.residuals.has_thermometer and np.isfinite(stretches).any():
+            falls = np.maximum.accumulate(np.append(0, -atlas.stretches[row]))
+            size = float(np.interp(-np.nanmedian(stretches), falls, (0, *SIZES)).clip(LOSSES[0]))
         return AddedLoad(
             tonnes=round(size * float(atlas.tonnes[row]), 3),
             kg_m2=round(size * float(atlas.kg_m2[row]), 1) if np.isfinite(atlas.kg_m2[row]) else None,

@@ -8,9 +8,11 @@ from fusion_center.diagnosis.atlas import ATLAS, Atlas, Templates
 from fusion_center.diagnosis.grades import TABLES, GradeTables
 from fusion_center.diagnosis.labels import LABELS, Labels
 from fusion_center.diagnosis.residuals import RESIDUALS, Residuals
-from shared.model.bundle import Bundle, from_arrays
+from fusion_center.diagnosis.seasons import Seasons
+from shared.model.bundle import SEASONS, Bundle, from_arrays
 
 _residuals: WeakValueDictionary[str, Residuals] = WeakValueDictionary()  # by version, so that copies share
+_seasons: WeakValueDictionary[str, Seasons] = WeakValueDictionary()  # by checksum
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Knowledge:
     bundle: Bundle = field(compare=False)
     residuals: Residuals | None = field(compare=False)  # None until the bundle is commissioned
     labels: Labels | None = field(compare=False)  # from labelled recordings
+    seasons: Seasons | None = field(default=None, compare=False)  # None with no thermometer, until it grows
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Knowledge":
@@ -29,7 +32,10 @@ class Knowledge:
         residuals = _residuals.get(bundle.version) or from_arrays(Residuals, bundle.arrays(RESIDUALS))
         _residuals[bundle.version] = residuals
         labels = from_arrays(Labels, bundle.arrays(LABELS)) if LABELS in bundle.manifest.files else None
-        return cls(bundle.version, bundle, residuals, labels)
+        seasons = None
+        if key := bundle.manifest.files.get(SEASONS):
+            seasons = _seasons[key] = _seasons.get(key) or from_arrays(Seasons, bundle.arrays(SEASONS))
+        return cls(bundle.version, bundle, residuals, labels, seasons)
 
 
 @lru_cache(maxsize=16)

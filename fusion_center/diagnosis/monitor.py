@@ -30,16 +30,21 @@ class Monitor:
         self._knowledge = Knowledge.of(bundle)
         self._gateways, window_s = bundle.manifest.gateways, bundle.manifest.sampling.window_s
         self.MEMORY = memory(window_s)
-        self._history = History(self._knowledge.residuals, len(self._gateways), self.MEMORY, window_s)
+        self._history = History(
+            self._knowledge.residuals, self._knowledge.seasons, len(self._gateways), self.MEMORY, window_s
+        )
 
     def add(self, gateway: str, decision: Decision, time_s: float) -> None:
-        """In any order. Evidence from another model or baseline is never mixed in."""
+        """In any order. Evidence from another model or baseline is never mixed in.
+
+        Of decisions before the newest MEMORY, the first of each hour still tells of the night's frost.
+        """
         if decision.model != self._knowledge.version:
             return
         if gateway not in self._gateways:
             raise BadMessage(f"the model has no gateway {gateway!r}")
         index, residuals = self._gateways.index(gateway), self._knowledge.residuals
-        scores, readings = _unpacked(residuals, index, decision) if residuals else (_NONE, _NONE)
+        scores, readings = unpacked(residuals, index, decision) if residuals else (_NONE, _NONE)
         self._history.add(index, time_s, decision, scores, readings)
 
     def assess(self, silent: Collection[str] = ()) -> Assessment:
@@ -65,7 +70,7 @@ class Monitor:
         return member_detail(member, knowledge.bundle.site, judgement, particulars(knowledge)[1])
 
 
-def _unpacked(residuals: Residuals, gateway: int, decision: Decision) -> tuple[Floats, Floats]:
+def unpacked(residuals: Residuals, gateway: int, decision: Decision) -> tuple[Floats, Floats]:
     """A score for every cause, whether or not the gateway sees it; and its readings."""
     sees, count = residuals.sees[gateway], int(residuals.shifts[gateway])
     scores, shifts = np.zeros(len(sees), np.float32), np.full(count, np.nan)

@@ -82,6 +82,10 @@ class Residuals:
         return bool((self.kinds == "part").any())
 
     @cached_property
+    def has_thermometer(self) -> bool:
+        return bool(np.isfinite(self.ranges_c).any())
+
+    @cached_property
     def is_shift(self) -> Flags:
         flags: Flags = np.arange(self.readings.shape[1]) < self.shifts[:, None]
         return flags

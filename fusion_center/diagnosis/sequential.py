@@ -19,6 +19,7 @@ MOST_ALONE = 12
 INDEPENDENT_SPANS = 3  # they overlap, so they count as about this many
 LEAST_SHARE = 0.7  # of the smallest loss that has a grade: a smaller change is none, however sure
 DOUBLING_C = 10.0  # this far outside the baseline's temperatures, the scores' lasting variance is doubled
+FROST_WIDENING = 0.5  # and it grows by this share in a frost, or a thaw, that the baseline did not have
 PASSING_S, PASSING_WINDOWS = 120.0, 2  # a blow or a gust lasts no longer than the longer of these
 
 
@@ -66,6 +67,8 @@ class Test:
         self.weights: Floats = weighted.sum(axis=2)  # (gateways, spans)
         self.counts: Floats = (evidence.weights > 0) @ within.T
         self.widening: Floats = 1 + (beyond_c / DOUBLING_C) ** 2
+        if expected := evidence.expected:
+            self.widening += FROST_WIDENING * (evidence.heard * expected.strange) @ within.T / counts
         gains = self.gains(self.counts)
         self.precisions: Floats = np.einsum("gsc,gc,gs->sc", gains, residuals.answers, self.weights)
         pulls = np.einsum("gsc,gsc->sc", gains, weighted @ evidence.scores)
@@ -80,10 +83,16 @@ class Test:
         blind_c = (
             np.isnan(evidence.beyond_c) @ within.T / counts * np.nan_to_num(np.diff(residuals.ranges_c)) / 4
         )
-        self.lasting: Floats = residuals.reading_lasting[:, None] + (
-            (beyond_c[..., None] * residuals.slope_errors[:, None]) ** 2
-            + (blind_c[..., None] * residuals.slopes[:, None]) ** 2
+        self.lasting: Floats = (
+            residuals.reading_lasting[:, None] + (blind_c[..., None] * residuals.slopes[:, None]) ** 2
         )
+        if expected:
+            doubts, below, above = (
+                within @ (each * read) / reads.clip(1)
+                for each in (expected.doubts, expected.below, expected.above)
+            )
+            self.lasting += doubts**2
+            self.means -= self.means.clip(below, above)
         self.errors: Floats = np.sqrt(residuals.reading_noise[:, None] / reads.clip(1e-30) + self.lasting)
         self.reading_deviates: Floats = self.means / self.errors
 

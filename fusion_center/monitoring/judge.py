@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import groupby
 
 from fusion_center.diagnosis.monitor import Monitor
+from fusion_center.diagnosis.warmth import HOUR_S, LONGEST_THAW_H
 from fusion_center.events.aftermath import Aftermath
 from fusion_center.events.joining import joined
 from fusion_center.intake.timeline import Slots
@@ -78,7 +79,7 @@ class Judge:
         self._previous = db.assessments.before(manifest.name, slots.end_s(through))
         recent = db.decisions.newest(manifest.name, revisions.memory, slots.end_s(through))
         in_use = {self._version, *{each.gateway: each.decision.model for each in recent}.values()}
-        for stored in recent:
+        for stored in (*_earlier_hours(db, manifest.name, recent), *recent):
             if stored.decision.model in in_use:
                 self._add(stored)
         self.unjudged.clear()  # they were reported when they came
@@ -177,6 +178,18 @@ class Judge:
             for finding in before.assessment.findings
             if (before.models != versions or finding.member in before.held) and not is_settled(finding)
         ]
+
+
+def _earlier_hours(db: Session, structure: str, recent: Sequence[Stored]) -> Iterator[Stored]:
+    """Each gateway's first decision of each hour before these, by which a monitor knows of frost."""
+    oldest = {each.gateway: each for each in reversed(recent)}
+    for gateway, time_s, decision in oldest.values():
+        if decision.temperature_c is not None:
+            since_s = (time_s // HOUR_S - LONGEST_THAW_H - 1) * HOUR_S
+            hours = LONGEST_THAW_H + 2
+            for each in db.decisions.trend(structure, gateway, since_s, since_s + hours * HOUR_S, hours):
+                if each.time_s < time_s:
+                    yield Stored(gateway, each.time_s, each.decision)
 
 
 def _together(said: Sequence[Assessment], silent: Collection[str]) -> Assessment:

@@ -84,6 +84,13 @@ class Assessments(Queries):
         query = select(_.time_s, _.assessment).where(_.structure == structure, _.time_s.in_(times))
         return [Moment(*row) for row in self._run(query.order_by(_.time_s))]
 
+    def last_change_s(self, structure: str, since_s: float, until_s: float) -> float:
+        """When it was last changed or damaged; minus infinity if never."""
+        query = select(func.max(_.time_s)).where(_.structure == structure, _.time_s >= since_s)
+        query = query.where(_.time_s < until_s, _.severity >= STATES.index("changed"))
+        time_s: float | None = self._run(query).scalar()
+        return -math.inf if time_s is None else time_s
+
     def findings(
         self, structure: str, since_s: float = -math.inf, until_s: float = math.inf, member: str | None = None
     ) -> Iterator[tuple[float, str, Grade, float]]:

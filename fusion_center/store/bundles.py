@@ -15,7 +15,7 @@ from sqlalchemy import Column, LargeBinary, MetaData, String, Table, inspect, se
 from fusion_center.store.database import Session
 from fusion_center.store.schema import structures
 from shared.errors import InputError
-from shared.model.bundle import MANIFEST, Bundle, write_whole
+from shared.model.bundle import MANIFEST, SEASONS, Bundle, write_whole
 
 log = logging.getLogger(__name__)
 
@@ -130,6 +130,8 @@ def _is_usable(folder: Path, structure: str) -> bool:
 def _revision(folder: Path) -> dict[str, bytes]:
     """Its files, if they match its manifest."""
     listed = _listed(manifest := _read(folder / MANIFEST))
+    if SEASONS in listed and json.loads(manifest).get("borrows"):
+        listed = {SEASONS: listed[SEASONS]}
     files = {name: _read(folder / name) for name in listed}
     sound = listed and all(_digest(files[name]) == listed[name] for name in listed)
     return files | {MANIFEST: manifest} if sound else {}

@@ -1,18 +1,15 @@
-"""Learning one gateway's healthy pattern, and the trend of its slow readings."""
+"""Learning one gateway's healthy pattern."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, stats
 from sklearn.utils.extmath import randomized_svd
 
-from fusion_center.training.observed import LEAST_WINDOWS, Observed
+from fusion_center.training.observed import Observed
 from shared.arrays import Floats
-from shared.errors import InputError
 from shared.model.mounting import Mounting, sensor_rows
 from shared.model.pattern import Pattern, log_ratio, usable, whitener
-from shared.model.trend import Trend
 from shared.site import Site
 
 FOLDS = 4
@@ -24,7 +21,6 @@ BAND_LEVEL, DRIFT = (
 )  # standard deviations: of any one band's log power, and of a sensor's mounting
 LEAST_MISFIT = 1.15  # the healthy limit is this many times the usual misfit at least
 LEAST_REMOUNT = 0.15  # a smaller change of gain, or turn in radians, is ordinary drift
-SLOPE_ERROR = 0.3  # outside the known temperatures, a slope may be off by this share
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,8 @@ class Learned:
     deviations: Floats  # (windows, features), each from a fit that left its own stretch of time out
     misfit: float  # see `Norms`
     remount: float
+    given: Pattern  # before any nuisance was learned from the windows
+    changes: Floats  # and their changes from it
 
 
 def learn_pattern(
@@ -40,6 +38,7 @@ def learn_pattern(
 ) -> Learned:
     """`drawn` (draws, features) holds log ratios that the healthy structure could show besides."""
     pattern, changes = given_pattern(site, gateway, observed, drawn, lasting_windows)
+    given = pattern
     # An impact or a visit during commissioning must not widen the limits.
     misfits = _misfits(pattern, changes)
     ordinary = misfits < np.median(misfits) + 8 * stats.median_abs_deviation(misfits, scale="normal") + 0.5
@@ -54,7 +53,7 @@ def learn_pattern(
     remounts = [np.abs(mounting.error(each)).max() for each in deviations]
     limit = max(logs.mean() + 3 * logs.std(), np.median(logs) + np.log(LEAST_MISFIT))
     remount = max(LEAST_REMOUNT, 3 * float(np.quantile(remounts, 0.9)))
-    return Learned(pattern, deviations, float(np.exp(limit)), remount)
+    return Learned(pattern, deviations, float(np.exp(limit)), remount, given, changes)
 
 
 def given_pattern(
@@ -116,29 +115,3 @@ def _with_nuisance(pattern: Pattern, rows: Floats) -> Pattern:
     kept = variances * pattern.windows > LEAST_NUISANCE
     nuisance = (mixing[:, kept] / np.sqrt(variances[kept])).T @ rows
     return replace(pattern, nuisance=nuisance.astype(np.float32), variances=variances[kept])
-
-
-def learn_trend(temperatures_c: Floats, readings: Floats, names: Sequence[str], per_c: Floats) -> Trend:
-    """`per_c` is how far a degree may move each reading, before the measurements."""
-    known = np.isfinite(temperatures_c).any()
-    low_c, high_c = (np.nanmin(temperatures_c), np.nanmax(temperatures_c)) if known else (np.nan, np.nan)
-    warmer_c, fits = np.nan_to_num(temperatures_c - (low_c + high_c) / 2), []
-    for name, values, prior in zip(names, readings.T, per_c, strict=True):
-        read = np.isfinite(values)
-        if read.sum() < LEAST_WINDOWS and name.startswith("gauge"):
-            raise InputError(
-                f"{name} gave {read.sum()} usable readings, too few for a baseline: "
-                "mend it, or take it out of the site's sensors and train again"
-            )
-        if read.sum() < LEAST_WINDOWS:
-            fits.append((0.0, 0.0, prior))
-            continue
-        x, y = warmer_c[read] - warmer_c[read].mean(), values[read] - values[read].mean()
-        left = y - x * (x @ y) / (x @ x + 1e-9)
-        # Weather is alike for hours, so a day's windows are worth a few independent ones.
-        noise = np.mean(np.diff(left) ** 2) / 2 + max(left @ left - np.sum(np.diff(left) ** 2) / 2, 0) / 4
-        precision = x @ x / (noise + 1e-30) + prior**-2
-        slope = x @ y / (noise + 1e-30) / precision
-        error = np.hypot(precision**-0.5, SLOPE_ERROR * slope)
-        fits.append((values[read].mean() - slope * warmer_c[read].mean(), slope, error))
-    return Trend(float(low_c), float(high_c), *np.transpose(fits))

@@ -8,32 +8,27 @@ from threadpoolctl import threadpool_limits
 
 from fusion_center.diagnosis.coverage import COARSEST_SHIFT
 from fusion_center.diagnosis.residuals import RESIDUALS, Residuals, reading_names
+from fusion_center.diagnosis.seasons import Seasons
 from fusion_center.diagnosis.sequential import alarm_level
-from fusion_center.training.baseline import learn_pattern, learn_trend
-from fusion_center.training.calibration import LASTING_S, Scatter, lasting_windows, scatter_of
+from fusion_center.training.baseline import learn_pattern
+from fusion_center.training.calibration import LASTING_S, Scatter, lasting_windows
 from fusion_center.training.fitness import Fitness, fitness_of
 from fusion_center.training.frame import train_on_frame
 from fusion_center.training.labelled import Labelled, train_on_labels
-from fusion_center.training.observed import APART_NOISE, Observed
+from fusion_center.training.observed import Observed
 from fusion_center.training.physics.fitting import fit_frame
 from fusion_center.training.physics.gateways import Gateways
 from fusion_center.training.physics.weather import Weather
+from fusion_center.training.readings import Followed, follow_readings
 from fusion_center.training.scored import Scored
+from fusion_center.training.steps import Change, part_step, reading_step
 from shared.arrays import Floats
 from shared.model.baseline import Baseline, Norms, baseline_file
-from shared.model.bundle import Commissioning, npz
-from shared.model.trend import Trend
+from shared.model.bundle import SEASONS, Commissioning, Kind, npz
 from shared.progress import Progress, quiet
 from shared.site import Site
-from shared.units import DAY_S
 
 STATES, UNSEEN_STATES, MIXTURES = 16, 4, 60  # of the drawn weather: to learn from, and to calibrate on
-# For frequencies and each kind of gauge: how far a degree may move one, and its least lasting scatter.
-PER_C = {"shift": 0.001, "strain": 12e-6, "deflection": 0.2}
-LEAST_LASTING = {"shift": 0.0015, "strain": 3e-6, "deflection": 0.03}
-WIDEST = 3.0  # standard deviations within which every healthy reading must lie
-STEEL_C = 1.0  # the standard deviation of the structure's temperature about its thermometers', at the least
-ONE_DAY = 1.5  # a day shows only some of the weather: its readings' lasting variance counts so many times
 
 
 @dataclass(frozen=True)
@@ -43,6 +38,9 @@ class Trained:
     fitness: Fitness | None  # of the frame, where there is one
     windows: int
     window_s: float
+    kind: Kind
+    step: Change | None  # if the structure changed while the windows were recorded
+    notes: tuple[str, ...] = ()
 
     def commissioning(self, notes: Iterable[str] = ()) -> Commissioning:
         lows_c, highs_c = self.residuals.ranges_c.T
@@ -52,7 +50,7 @@ class Trained:
             temperatures_c=(round(lows_c[known].max(), 1), round(highs_c[known].min(), 1))
             if known.any()
             else None,
-            notes=(*notes, *(self.fitness.notes if self.fitness else ()), *self._resolution()),
+            notes=(*notes, *self.notes, *(self.fitness.notes if self.fitness else ()), *self._resolution()),
             frame=self.fitness.record if self.fitness else None,
         )
 
@@ -84,9 +82,8 @@ def train(
     """`known` holds, for each gateway, log ratios that the healthy structure is known to show besides."""
     with threadpool_limits(1):
         run = lasting_windows(site)
-        trends, scatters = zip(
-            *(_readings(site, index, observed, run) for index in range(len(observed))), strict=True
-        )
+        followed = [follow_readings(site, index, observed, run) for index in range(len(observed))]
+        step = None
         drawn, fitness, scored = list(known or [None] * len(observed)), None, Scored.none(len(observed))
         if site.members:
             fit = fit_frame(site, [each.mean_covariances() for each in observed], progress)
@@ -101,68 +98,59 @@ def train(
         if fitness and fitness.locates:
             unseen = weather.draw(UNSEEN_STATES, MIXTURES)
             scored = train_on_frame(site, fit, gateways, observed, learned, unseen, progress)
+            step = part_step(observed, learned, scored, unseen, site.sampling.window_s)
         elif labelled:
-            scored = train_on_labels(site.gateways[0].name, observed[0], learned[0], trends[0], labelled, run)
-    residuals = _residuals(site, observed, scored, trends, scatters)
+            trend = followed[0].trend
+            scored = train_on_labels(site.gateways[0].name, observed[0], learned[0], trend, labelled, run)
+    residuals = _residuals(site, observed, scored, followed)
     files = scored.files | {RESIDUALS: npz(vars(residuals))}
+    if residuals.has_thermometer:
+        files[SEASONS] = npz(vars(_seasons(residuals, followed)))
     for index, (gateway, own, each) in enumerate(zip(site.gateways, observed, learned, strict=True)):
+        readings = followed[index]
+        step = step or reading_step(own, readings, np.isfinite(residuals.reading_lasting[index]))
         variances = np.append(
-            scored.scatter.over(1)[index, scored.sees[index]], scatters[index].over(1)[: own.shift_count]
+            scored.scatter.over(1)[index, scored.sees[index]],
+            (readings.scatter.over(1) + readings.unseen)[: own.shift_count],
         )
         limits = alarm_level(residuals.tests, site.sampling.window_s) * np.sqrt(variances)
         limits[: scored.sees[index].sum()][scored.answers[index, scored.sees[index]] == 0] = np.inf
         scores = scored.clarity[index], scored.offsets[index], scored.scales[index], scored.spans[index]
         norms = Norms(own.outline, each.misfit, each.remount, *scores, limits)
         files[baseline_file(gateway.name)] = Baseline(
-            each.pattern, norms, trends[index], own.modes, own.poles
+            each.pattern, norms, readings.trend, own.modes, own.poles
         ).to_bytes()
-    return Trained(
-        files, residuals, fitness, min(len(each.times_s) for each in observed), site.sampling.window_s
+    windows = min(len(each.times_s) for each in observed)
+    kind: Kind = "labels" if labelled else "frame" if site.members else "baseline"
+    return Trained(files, residuals, fitness, windows, site.sampling.window_s, kind, step)
+
+
+def _padded(rows: Sequence[Floats], width: int, fill: float = 0.0) -> Floats:
+    return np.array([np.pad(row, (0, width - len(row)), constant_values=fill) for row in rows])
+
+
+def _seasons(residuals: Residuals, followed: Sequence[Followed]) -> Seasons:
+    width, (_, lags_c, frost) = residuals.readings.shape[1], np.vstack([e.weather for e in followed]).T
+    return replace(
+        Seasons.plain(residuals),
+        lags=_padded([each.lags for each in followed], width),
+        usual_lag_c=float(lags_c.std()),
+        frosts=_padded([each.frosts for each in followed], width),
+        frost_errors=_padded([each.frost_errors for each in followed], width),
+        first_frost=float(frost.mean()),
     )
 
 
-def _readings(site: Site, index: int, observed: Sequence[Observed], run: int) -> tuple[Trend, Scatter]:
-    own, gateway = observed[index], site.gateways[index].name
-    kinds = ["shift"] * own.shift_count + [s.kind for s in site.gauges(gateway) if s.kind != "temperature"]
-    temperatures_c = own.temperatures_c
-    for other in observed:
-        if not np.isfinite(temperatures_c).any():  # another gateway's thermometer stands in
-            temperatures_c = np.interp(own.times_s, other.times_s, other.temperatures_c)
-    names = reading_names(site, gateway, own.modes.frequencies_hz, own.poles.frequencies_hz)[: len(kinds)]
-    trend = learn_trend(temperatures_c, own.readings, names, np.array([PER_C[kind] for kind in kinds]))
-    changes = own.readings - trend.at(temperatures_c)
-    scatter = scatter_of(changes, run)
-    # A tracker now and then slips to a neighbouring peak, far more often than Gaussian noise would.
-    widest = np.nan_to_num(np.abs(changes)).max(axis=0) / WIDEST
-    scatter = replace(scatter, noise=np.maximum(scatter.noise, widest**2 - scatter.lasting))
-    scatter = replace(scatter, noise=scatter.noise * np.where(own.apart, APART_NOISE, 1))
-    days = max(1.0, float(np.ptp(own.times_s)) / DAY_S)
-    least = np.where(own.apart, own.least_apart(scatter.noise), [LEAST_LASTING[kind] for kind in kinds])
-    least = np.maximum(least, STEEL_C * np.abs(trend.slopes))
-    lasting = np.maximum(scatter.lasting * ONE_DAY ** (1 / days), least**2)
-    # A frequency that healthy windows often lose, or a machine's hum, is no evidence.
-    lost = np.isnan(own.readings).mean(axis=0) > 0.2
-    lasting[: own.shift_count][lost[: own.shift_count] | np.pad(own.tones, (1, own.poles.count))] = np.inf
-    return trend, replace(scatter, lasting=lasting)
-
-
 def _residuals(
-    site: Site,
-    observed: Sequence[Observed],
-    scored: Scored,
-    trends: Sequence[Trend],
-    scatters: Sequence[Scatter],
+    site: Site, observed: Sequence[Observed], scored: Scored, followed: Sequence[Followed]
 ) -> Residuals:
+    trends, scatters = [each.trend for each in followed], [each.scatter for each in followed]
     names = [
         reading_names(site, g.name, o.modes.frequencies_hz, o.poles.frequencies_hz)
         for g, o in zip(site.gateways, observed, strict=True)
     ]
     width = max(map(len, names))
-
-    def padded(rows: Sequence[Floats], fill: float) -> Floats:
-        return np.array([np.pad(row, (0, width - len(row)), constant_values=fill) for row in rows])
-
-    lasting = padded([each.lasting for each in scatters], np.inf)
+    lasting = _padded([each.lasting for each in scatters], width, np.inf)
     if "part" in scored.kinds:  # the scores see every mode's shift, and tell frost and sun from damage
         for row, own in zip(lasting, observed, strict=True):
             row[1 : own.shift_count] = np.inf
@@ -184,9 +172,9 @@ def _residuals(
         member_count=len(site.members),
         readings=np.array([[*own, *[""] * (width - len(own))] for own in names]),
         shifts=np.array([own.shift_count for own in observed]),
-        reading_noise=padded(noise, 1.0),
+        reading_noise=_padded(noise, width, 1.0),
         reading_lasting=lasting,
         ranges_c=np.array([(trend.low_c, trend.high_c) for trend in trends]),
-        slopes=padded([trend.slopes for trend in trends], 0.0),
-        slope_errors=padded([trend.slope_errors for trend in trends], 0.0),
+        slopes=_padded([trend.slopes for trend in trends], width),
+        slope_errors=_padded([trend.slope_errors for trend in trends], width),
     )

@@ -43,6 +43,7 @@ class _Trained:
     signatures: list[Floats]  # by gateway: (sizes, features)
     stretches: Floats
     gauges: Floats
+    moderate: list[Floats]  # by gateway: the log ratios at that size
 
 
 def train_on_frame(
@@ -62,7 +63,9 @@ def train_on_frame(
         ratios, stretches = gateways.measure(effect.densities)
         shown = [each.pattern.whiten(own) for each, own in zip(learned, ratios, strict=True)]
         halves = [each.astype(np.float16) for each in shown]
-        return _Trained([_separate(each) for each in shown], halves, stretches.mean(axis=0), effect.gauges)
+        plain = [at_size(own.T, site.grading.losses[1]) for own in ratios]
+        svms = [_separate(each) for each in shown]
+        return _Trained(svms, halves, stretches.mean(axis=0), effect.gauges, plain)
 
     trained: list[_Trained] = []
     with ThreadPoolExecutor(WORKERS) as pool:
@@ -102,6 +105,7 @@ def train_on_frame(
         scales=[each.scales[each.sees] for each in heard],
         spans=[each.span[each.sees] for each in heard],
         clarity=_clarity(causes, gateways, learned, answers, moderate),
+        signatures=[np.array(own) for own in zip(*(each.moderate for each in trained), strict=True)],
     )
 
 

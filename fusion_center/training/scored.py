@@ -12,7 +12,7 @@ from shared.model.baseline import LEVELS
 
 @dataclass(frozen=True)
 class Scored:
-    """See `Residuals` for the arrays, and `Norms` for the last four, which are by gateway."""
+    """See `Residuals` for the arrays, and `Norms` for the next four, which are by gateway."""
 
     files: dict[str, bytes]
     names: np.ndarray
@@ -27,6 +27,7 @@ class Scored:
     scales: Sequence[Floats]
     spans: Sequence[Floats]
     clarity: Floats
+    signatures: Sequence[Floats] = ()  # with a frame, by gateway: each cause's log ratios at a moderate size
 
     @classmethod
     def none(cls, gateways: int) -> "Scored":

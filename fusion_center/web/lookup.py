@@ -11,7 +11,7 @@ from fusion_center.store import Session, StructureState
 from fusion_center.store.periods import Period
 from fusion_center.web.places import place_of
 from shared.errors import InputError
-from shared.model.bundle import Bundle
+from shared.model.bundle import MANIFEST, Bundle
 from shared.site import Site
 from shared.units import DAY_S
 
@@ -34,7 +34,7 @@ def bundle_of(state: StructureState) -> Bundle | None:
 def bundle_at(path: Path, version: str) -> Bundle | None:
     """None where the store is read away from its models."""
     try:
-        return _bundle(path, version)
+        return _bundle(path, version, (path / MANIFEST).stat().st_mtime_ns)  # a growth keeps the version
     except (InputError, OSError):
         return None
 
@@ -67,7 +67,7 @@ def explain(db: Session, state: StructureState, member: str) -> MemberDetail | N
 
 
 @lru_cache(maxsize=64)
-def _bundle(path: Path, version: str) -> Bundle:
+def _bundle(path: Path, version: str, _changed_ns: int) -> Bundle:
     """The revision that the hub uses, which for a moment, or in an old store, is not the folder's newest."""
     bundle = Bundle.open(path)
     for manifest in [] if bundle.version == version else bundle.revisions():

@@ -1,7 +1,7 @@
 """lamella commission"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,9 +24,15 @@ def command(
     now: Annotated[
         bool, typer.Option("--now", help="With --live: use what has come, enough or not.")
     ] = False,
-    despite_damage: Annotated[
-        bool, typer.Option("--despite-damage", help="With --live: even if it is graded damaged.")
+    add: Annotated[
+        bool, typer.Option("--add", help="Extend the baseline to new temperatures, and keep what it knows.")
     ] = False,
+    despite_damage: Annotated[
+        bool, typer.Option("--despite-damage", help="Even if the structure has changed. This is recorded.")
+    ] = False,
+    remark: Annotated[
+        str | None, typer.Option("--note", metavar="TEXT", help="Why, or by whom. Reports show it.")
+    ] = None,
     config: Config = None,
     store: StoreAt = None,
     show: Annotated[bool, typer.Option("--list", help="List the baselines that are kept.")] = False,
@@ -42,27 +48,36 @@ def command(
     channels: Channels = None,
     month_first: MonthFirst = False,
 ) -> None:
-    """Learn the healthy baseline, from files or live. Repeat it after a repair."""
+    """Learn the healthy baseline, or extend it, from files or live."""
     from shared.model.bundle import Bundle
 
     if bool(files) + live + show + (restore is not None) != 1:
         raise InputError("give one of: recordings of the healthy structure, --live, --list or --restore")
+    if (add or despite_damage or remark) and not (files or live):
+        raise InputError("--add, --despite-damage and --note need recordings or --live")
+    before = Bundle.open(model).manifest if add else None
     if files:
         from lamella.workflows.commission import commission
         from shared.recordings import ReadOptions
 
         options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
         with progress_bar() as progress:
-            bundle = commission(model, files, options, progress)
+            bundle = commission(
+                model, files, options, progress, add=add, despite_damage=despite_damage, note=remark
+            )
     elif live:
         from lamella.workflows.commission import commission_live
         from lamella.workflows.hub_settings import open_store
 
-        note("Gathering healthy windows. The hub goes on with it if you stop this and run it again later.")
+        if not add:
+            note("Gathering healthy windows. The hub goes on if you stop this and run it again later.")
         with open_store(config, store) as opened, progress_bar() as progress:
-            bundle = commission_live(model, opened, now, despite_damage, progress)
+            bundle = commission_live(model, opened, now, despite_damage, progress, add=add, note=remark)
     else:
         bundle = Bundle.open(model) if show else Bundle.open(model, restore).make_current()
+
+    if bundle.manifest == before:
+        note("Nothing was found, and the baseline covers these conditions already, so it is as it was.")
 
     kept = [
         {
@@ -83,13 +98,22 @@ def command(
             each["created"][:16].replace("T", " "),
             each["windows"],
             "{:g} to {:g}".format(*each["temperatures_c"]) if each["temperatures_c"] else "not measured",
-            "; ".join(each["notes"]),
+            _remarks(each, kept),
         )
         for each in kept
     )
     print_table(("revision", "learned (UTC)", "windows", "°C", "remarks"), rows, "Baselines")
     if (learned := bundle.manifest.commissioning) and learned.frame:
         _print_fit(learned.frame)
+
+
+def _remarks(revision: dict[str, Any], kept: list[dict[str, Any]]) -> str:
+    """A growth's are only what it added."""
+    if not (growth := revision["growth"]):
+        return "; ".join(revision["notes"])
+    earlier = next((each["notes"] for each in kept if each["revision"] == growth["parent"]), [])
+    added = f"the {growth['by']} added to revision {growth['parent']}: {growth['added']}"
+    return "; ".join([added, *revision["notes"][len(earlier) :]])
 
 
 def _print_fit(fit: "FrameFit") -> None:

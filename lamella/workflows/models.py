@@ -1,14 +1,21 @@
 """From recordings or a simulation to healthy samples, and from those to a trained model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from edge_node.windowing.conditioning import Conditioner
-from fusion_center.training.commissioning import train
+from fusion_center.store import Stored
+from fusion_center.training.commissioning import Trained, train
 from fusion_center.training.labelled import Labelled
 from fusion_center.training.observed import observe
+from fusion_center.training.steps import left_out_end
 from lamella.workflows.channels import SiteReader
-from shared.model.bundle import Bundle, Kind
+from lamella.workflows.offline import Offline
+from shared.model.bundle import Bundle
 from shared.progress import Progress, part, quiet
 from shared.recordings import Recording
 from shared.signals.blocks import Block
@@ -71,21 +78,45 @@ def recorded_samples(
     return gatherer.samples
 
 
-def write_trained(
-    out: Path,
+def recorded_decisions(
+    bundle: Bundle, recordings: Sequence[Recording], progress: Progress = quiet
+) -> list[Stored]:
+    """What the bundle's gateways would make of the recordings. None hides another by having its times."""
+    offline, reader, step_s = Offline(bundle), SiteReader(bundle.site), bundle.manifest.sampling.window_s / 2
+    decisions, latest_s = [], dict.fromkeys(bundle.manifest.gateways, -np.inf)
+    for done, recording in enumerate(sorted(recordings, key=lambda each: each.start_s if each.dated else 0)):
+        blocks = reader.blocks(recording, part(progress, done, len(recordings)))
+        for gateway, block in chain(blocks, ((gateway, None) for gateway in latest_s)):
+            for decision in offline.decide(gateway, block):
+                latest_s[gateway] = max(decision.time_s, latest_s[gateway] + step_s)
+                decisions.append(Stored(gateway, latest_s[gateway], decision))
+    return decisions
+
+
+def learned(
     site: Site,
     samples: Mapping[str, Sequence[Sample]],
-    notes: Iterable[str] = (),
     labelled: Labelled | None = None,
     progress: Progress = quiet,
-) -> Bundle:
-    """Learns the baseline from these healthy samples, and adds the model to the folder as a new revision."""
+) -> Trained:
+    """The baseline and the SVMs, from samples that are taken for healthy."""
     observed = [observe(site, g.name, samples.get(g.name, ()), not labelled) for g in site.gateways]
     trained = train(site, observed, labelled, progress=progress)
+    for gateway, own in zip(site.gateways, observed, strict=True):
+        unmeasured = np.isnan(own.temperatures_c).all()
+        given_s = [s.time_s for s in samples[gateway.name] if unmeasured or np.isfinite(s.temperature_c)]
+        trained = replace(trained, step=left_out_end(np.array(given_s), own.times_s) or trained.step)
     if left_out := sum(map(len, samples.values())) - sum(len(each.times_s) for each in observed):
         unlike = (
             f"{left_out} of the healthy windows are unlike the rest, or lack a temperature, and were left out"
         )
-        notes = (*notes, unlike)
-    kind: Kind = "labels" if labelled else "frame" if site.members else "baseline"
-    return Bundle.write(out, site, kind, trained.files, trained.commissioning(notes))
+        trained = replace(trained, notes=(unlike,))
+    return trained
+
+
+def written(
+    out: Path, site: Site, trained: Trained, notes: Iterable[str], despite_damage: str | None = None
+) -> Bundle:
+    """Adds the model to the folder as a new revision."""
+    record = trained.commissioning(notes).model_copy(update={"despite_damage": despite_damage})
+    return Bundle.write(out, site, trained.kind, trained.files, record)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from fusion_center.training.labelled import examples_of
-from lamella.workflows.models import recorded_samples, write_trained
+from lamella.workflows.models import learned, recorded_samples, written
 from lamella.workflows.recorded_site import GATEWAY, recorded_site
 from shared.errors import InputError
 from shared.frame.assembly import Frame
@@ -74,4 +74,7 @@ def train_recordings(
         *(f"{sensor.name} is taken as a {sensor.kind} gauge" for sensor in site.gauges(GATEWAY)),
     ]
     labelled = partial(examples_of, site, {label: own[GATEWAY] for label, own in samples.items()})
-    return write_trained(Path(out), site, healthy, notes, labelled if samples else None, progress)
+    trained = learned(site, healthy, labelled if samples else None, progress)
+    if trained.step:  # a list need not be in time order, and its labels are the user's word
+        notes.append(f"the healthy recordings may hold two states, so check their labels: {trained.step}")
+    return written(Path(out), site, trained, notes)

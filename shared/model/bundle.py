@@ -24,6 +24,7 @@ from shared.site import Part, Sampling, Site, Slug
 FORMAT: Final = 2
 MANIFEST = "manifest.json"
 SITE = "site.json"
+SEASONS = "hub/seasons.npz"  # the one file that a growth changes
 MAX_PACKED_BYTES = 2**29
 SITES_KEPT = 32  # a hub may hold thousands of bundles, and needs a site only to explain a change
 
@@ -50,6 +51,16 @@ class FrameFit(Part):
     changes: tuple[str, ...]  # what fitting changed, in words
 
 
+class Growth(Part):
+    """What one revision added to the baseline of the revision before."""
+
+    by: Literal["hub", "user"]
+    parent: int  # the revision that it extends
+    since_s: float  # the windows that it learned from
+    until_s: float
+    added: str  # in words
+
+
 class Commissioning(Part):
     """What the baseline was learned from."""
 
@@ -57,6 +68,8 @@ class Commissioning(Part):
     temperatures_c: tuple[float, float] | None = None
     notes: tuple[str, ...] = ()
     frame: FrameFit | None = None
+    despite_damage: str | None = None  # what had been found, if the user had the baseline learned anyway
+    growth: Growth | None = None
 
 
 class Manifest(Part):
@@ -70,6 +83,7 @@ class Manifest(Part):
     commissioning: Commissioning | None = None
     files: dict[FileName, str]  # SHA-256 of each
     only: Slug | None = None  # a gateway's copy holds its own files alone
+    borrows: bool = False  # its folder holds SEASONS alone; the rest are an earlier revision's
 
     def held(self) -> list[str]:
         mine = (SITE, f"gateways/{self.only}/")
@@ -111,19 +125,29 @@ class Bundle:
         if (path / MANIFEST).exists():
             _parse((path / MANIFEST).read_bytes(), path / MANIFEST)  # never replace a stranger's file
         files = {**files, SITE: site.model_dump_json(indent=1).encode()}
-        taken = [int(folder.name) for folder in path.glob("revisions/*") if folder.name.isdigit()]
         manifest = Manifest(
             format=FORMAT,
             name=site.name,
             kind=kind,
             sampling=site.sampling,
             gateways=tuple(gateway.name for gateway in site.gateways),
-            revision=max(taken, default=0) + 1,
+            revision=_next_revision(path),
             created=datetime.now(UTC).replace(microsecond=0),
             commissioning=commissioning,
             files={name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)},
         )
         return cls(path, manifest)._store(files)
+
+    def grown(self, seasons: bytes, commissioning: Commissioning) -> "Bundle":
+        """Add a revision of the same version, and make it the current one. It takes a few kilobytes."""
+        changes = {
+            "revision": _next_revision(self.path),
+            "created": datetime.now(UTC).replace(microsecond=0),
+            "commissioning": commissioning,
+            "files": {**self.manifest.files, SEASONS: hashlib.sha256(seasons).hexdigest()},
+            "borrows": True,
+        }
+        return Bundle(self.path, self.manifest.model_copy(update=changes))._store({SEASONS: seasons})
 
     @classmethod
     def unpack(cls, data: bytes, path: Path) -> "Bundle":
@@ -142,7 +166,7 @@ class Bundle:
 
     def pack(self, gateway: str) -> bytes:
         """What one gateway needs."""
-        manifest = self.manifest.model_copy(update={"only": gateway})
+        manifest = self.manifest.model_copy(update={"only": gateway, "borrows": False})
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
@@ -152,8 +176,9 @@ class Bundle:
 
     @cached_property
     def version(self) -> str:
-        """Names the models and the baseline by their content."""
-        return hashlib.sha256(repr(sorted(self.manifest.files.items())).encode()).hexdigest()[:12]
+        """Names, by their content, the models and the baseline that decisions are made with."""
+        files = sorted(each for each in self.manifest.files.items() if each[0] != SEASONS)
+        return hashlib.sha256(repr(files).encode()).hexdigest()[:12]
 
     @property
     def commissioned(self) -> bool:
@@ -177,7 +202,14 @@ class Bundle:
         )
 
     def file(self, name: str) -> Path:
-        return _folder(self.path, self.manifest.revision) / name
+        return _folder(self.path, self.manifest.revision if name == SEASONS else self._lender) / name
+
+    @cached_property
+    def _lender(self) -> int:
+        """The revision whose folder holds the files."""
+        earlier = self.revisions() if self.manifest.borrows else []
+        whole = (e for e in earlier if not e.borrows and Bundle(self.path, e).version == self.version)
+        return next(whole, self.manifest).revision
 
     def read(self, name: str) -> bytes:
         file = self.file(name)
@@ -215,6 +247,10 @@ def npz(arrays: Mapping[str, Any]) -> bytes:
 def from_arrays(kind: Any, arrays: Mapping[str, Any], prefix: str = "") -> Any:
     """The dataclass whose fields `npz` stored."""
     return kind(**{each.name: arrays[prefix + each.name][()] for each in fields(kind)})
+
+
+def _next_revision(path: Path) -> int:
+    return max((int(each.name) for each in path.glob("revisions/*") if each.name.isdigit()), default=0) + 1
 
 
 def _folder(path: Path, revision: int) -> Path:

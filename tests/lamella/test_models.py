@@ -60,7 +60,14 @@ def test_a_model_is_trained_commissioned_and_commissioned_again(folder, tmp_path
 
     with pytest.raises(InputError, match="commissioned"):
         lamella("train", "--site", folder / "site", "--out", model)
-    kept = lamella_json("commission", "--model", model, folder / "repaired.npy")
+    for options in ((), ("--add",)):
+        with pytest.raises(InputError, match=r"B1-C2 has lost .* from about .* --despite-damage"):
+            lamella("commission", "--model", model, folder / "repaired.npy", *options)
+    assert Bundle.open(model).revisions()[-1].revision == first["revision"]
+    consent = "--despite-damage", "--note", "brace replaced"
+    kept = lamella_json("commission", "--model", model, folder / "repaired.npy", *consent)
+    assert "B1-C2" in kept[-1]["despite_damage"]
+    assert "note: brace replaced" in kept[-1]["notes"]
     assert [each["current"] for each in kept] == [False, True]
     assert verdicts(model, files[1]) == [("intact", "healthy")]
     lamella("commission", "--model", model, "--restore", first["revision"])

@@ -20,7 +20,7 @@ DAMPING, STRETCH = 0.15, 0.002  # of their logarithms; the stretch is what a gat
 MACHINE = 0.15  # how strong the rumble of a machine is, beside other loads
 SEASONS = 0.04  # the largest common shift. The bands follow it, but the sensors' filter does not
 SUN = 0.015  # of log stiffness at the edges
-FROST = 0.3  # of the log stiffness of all bearings together
+FROST = 0.6  # of the log stiffness of all bearings together
 FIT_ERROR = 0.2  # the share of the fit's doubt that is drawn: all of it would count its caution as error
 
 

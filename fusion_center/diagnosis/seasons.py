@@ -1,0 +1,120 @@
+"""What the seasons do to the slow readings, beyond the straight line that each gateway takes out itself.
+
+Only the hub knows this, since it takes a day's history of the temperature. So it can grow while the gateways'
+models, and all the evidence that they have sent, stay as they are.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fusion_center.diagnosis.residuals import Residuals
+from fusion_center.diagnosis.warmth import Warmth
+from shared.arrays import Floats
+
+FROST_REACH = 3.0  # standard deviations: how far the frost's effect may be from its estimate
+
+
+def mean_of(values: Floats) -> Floats:
+    """Over the gateways that have one; NaN where none has."""
+    known = np.isfinite(values)
+    means: Floats = np.where(known, values, 0).sum(axis=0) / np.where(
+        known.any(axis=0), known.sum(axis=0), np.nan
+    )
+    return means
+
+
+def common_shifts(readings: Floats) -> Floats:
+    """(gateways, times): how far all frequencies have moved together, by all the gateways."""
+    return np.broadcast_to(mean_of(readings[..., 0]), readings.shape[:2])
+
+
+def borrowed(residuals: Residuals, readings: Floats, temperatures_c: Floats) -> tuple[Floats, Floats]:
+    """The readings and (gateways, times) temperatures, with the others' thermometers for one that lacks."""
+    lacking = np.isnan(temperatures_c)
+    temperatures_c = np.where(lacking, mean_of(temperatures_c), temperatures_c)
+    warmer_c = np.nan_to_num(temperatures_c - residuals.ranges_c.mean(axis=1, keepdims=True)) * lacking
+    return readings - warmer_c[..., None] * residuals.slopes[:, None], temperatures_c
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Of the healthy readings: (gateways, times, readings)."""
+
+    means: Floats
+    doubts: Floats  # their standard deviations, beyond those at commissioning
+    below: Floats  # how far off the frost may put them, by coming or going sooner than is usual
+    above: Floats
+    strange: Floats  # (times,) how far the frost differs from the commissioning's, 0 to 1
+
+
+@dataclass(frozen=True)
+class Seasons:
+    """Arrays are (gateways, readings), or (gateways, knots, readings).
+
+    The knots are temperatures, and span those that are known. A site with no thermometer has the frequencies'
+    common shift in their place.
+    """
+
+    knots: Floats  # (gateways, knots), rising
+    offsets: Floats  # at each knot; zero over the range of the commissioning
+    errors: Floats  # their standard deviations
+    lags: Floats  # for each °C of `Warmth.lags_c`
+    usual_lag_c: float  # the standard deviation of that
+    frosts: Floats  # frozen through, less thawed
+    frost_errors: Floats
+    first_frost: float  # at commissioning
+    frost_known: bool  # whether its effect has been measured
+
+    @classmethod
+    def plain(cls, residuals: Residuals) -> Self:
+        """They add nothing."""
+        none = np.zeros(residuals.readings.shape)
+        ends = np.stack([none, none], axis=1)
+        return cls(np.nan_to_num(residuals.ranges_c), ends, ends, none, 0.0, none, none, 0.0, False)
+
+    def beyond(self, places: Floats) -> Floats:
+        """How far (gateways, times) temperatures lie outside the knots."""
+        outside: Floats = np.maximum(self.knots[:, :1] - places, places - self.knots[:, -1:]).clip(0)
+        return outside
+
+    def at(self, table: Floats, places: Floats) -> Floats:
+        """`offsets` or `errors` at (gateways, times) places. They are level outside the knots."""
+        count, rows = self.knots.shape[1], np.arange(len(places))[:, None]
+        if count == 2:
+            return np.zeros((*places.shape, table.shape[2]))
+        middles = self.knots[:, [0, -1]].mean(axis=1)
+        steps = np.array(
+            [
+                np.interp(np.nan_to_num(own, nan=middle), knots, np.arange(count))
+                for own, knots, middle in zip(places, self.knots, middles, strict=True)
+            ]
+        )
+        below = steps.astype(int).clip(max=count - 2)
+        share = (steps - below)[..., None]
+        values: Floats = table[rows, below] * (1 - share) + table[rows, below + 1] * share
+        return values
+
+    def expected(self, temperatures_c: Floats, warmth: Warmth, slope_errors: Floats) -> Expected:
+        """At (gateways, times) temperatures."""
+        lags, frosts, errors = self.lags[:, None], self.frosts[:, None], self.frost_errors[:, None]
+        # Where the last night is not known, it is taken to have been as like the commissioning's as it can.
+        limit = np.where(warmth.unheard > 0.5, warmth.most_frost, warmth.frost)
+        frost = np.clip(self.first_frost, warmth.frost, limit)
+        colder = (frost - self.first_frost)[:, None]
+        beyond_c = np.nan_to_num(self.beyond(temperatures_c))[..., None]
+        variances = (
+            (self.at(self.errors, temperatures_c) + beyond_c * slope_errors[:, None]) ** 2
+            + (colder * errors) ** 2
+            + (warmth.unlagged[:, None] * self.usual_lag_c * lags) ** 2
+        )
+        less, more = (warmth.least_frost - frost)[:, None], (warmth.most_frost - frost)[:, None]
+        lowest, highest = frosts - FROST_REACH * errors, frosts + FROST_REACH * errors
+        return Expected(
+            means=self.at(self.offsets, temperatures_c) + warmth.lags_c[:, None] * lags + colder * frosts,
+            doubts=np.sqrt(variances),
+            below=np.minimum(np.minimum(less * highest, more * lowest), 0),
+            above=np.maximum(np.maximum(less * lowest, more * highest), 0),
+            strange=np.abs(colder[:, 0]),
+        )

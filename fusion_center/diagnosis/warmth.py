@@ -1,0 +1,73 @@
+"""What a thermometer's past says: how far the steel lags the air, and whether the structure is frozen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from shared.arrays import Floats
+from shared.units import DAY_S
+
+HOUR_S = 3600.0
+LAG_S = 1.5 * HOUR_S  # the steel follows a mixture of the air now and the air this long ago
+FROZEN_C = -4.0  # bearings, surfacing and soil stiffen from 0 °C down to this
+THAW_H, LONGEST_THAW_H = 24, 36  # they usually stay frozen for the first, and never beyond the second
+NIGHT_C = 22.0  # a night that nobody measured may have been this much colder than its day
+PAST_HOURS = 44  # of temperatures that a monitor keeps: the longest thaw before its oldest window
+FASTEST_C_H = 8.0  # the air warms or cools no faster
+THERMOMETER_C = 1.0  # how far off the temperature of a bearing may be
+
+
+@dataclass(frozen=True)
+class Warmth:
+    """At each of a series of times."""
+
+    lags_c: Floats  # how much warmer the air was LAG_S earlier
+    unlagged: Floats  # the share of that time for which there is no temperature
+    frost: Floats  # from 0 for thawed to 1 for frozen through: the likeliest,
+    least_frost: Floats  # and its limits
+    most_frost: Floats
+    unheard: Floats  # the share of the last THAW_H for which there is no temperature
+
+    def newest(self, count: int) -> "Warmth":
+        """Newest first."""
+        return Warmth(*(values[::-1][:count] for values in vars(self).values()))
+
+
+def warmth(times_s: Floats, temperatures_c: Floats) -> Warmth:
+    """Times rise, and may have gaps. A temperature may be NaN."""
+    known = np.isfinite(temperatures_c)
+    if not known.any():
+        none = np.zeros(len(times_s))
+        return Warmth(none, none + 1, none, none, none + 1, none + 1)
+    steps_s = np.diff(times_s, prepend=times_s[0]).clip(0, 2 * DAY_S)  # a longer gap is no different
+    times_s = np.cumsum(steps_s)
+    now_c = np.interp(times_s, times_s[known], temperatures_c[known])
+
+    # A run of temperatures is broken by a gap, or by a jump that no weather makes.
+    gaps_s, jumps_c = np.diff(times_s[known]), np.abs(np.diff(temperatures_c[known]))
+    broken = (gaps_s > 2 * HOUR_S) | (jumps_c > THERMOMETER_C + FASTEST_C_H * gaps_s / HOUR_S)
+    began_s = times_s[known][np.append(True, broken)]
+    began_s = began_s[(np.searchsorted(began_s, times_s, "right") - 1).clip(0)]
+    back_s = (times_s - began_s).clip(0, LAG_S)
+    lags_c = (np.interp(times_s - back_s, times_s, now_c) - now_c) * LAG_S / back_s.clip(LAG_S / 3)
+
+    hours = (times_s // HOUR_S).astype(int)
+    coldest_c = np.full(hours[-1] + LONGEST_THAW_H + 1, np.inf)
+    np.fmin.at(coldest_c, hours + LONGEST_THAW_H, temperatures_c)
+    past_c = sliding_window_view(coldest_c, LONGEST_THAW_H + 1)[hours]
+    day_c = past_c[:, -THAW_H - 1 :]
+    unheard, night_c = np.isinf(day_c).mean(axis=1), np.minimum(day_c.min(axis=1), now_c)
+    at_worst_c = np.minimum(past_c.min(axis=1), night_c - NIGHT_C * unheard) - THERMOMETER_C
+    frosts = (np.array([night_c, now_c + THERMOMETER_C, at_worst_c]) / FROZEN_C).clip(0, 1)
+    return Warmth(lags_c, 1 - back_s / LAG_S, frosts[0], frosts[1], frosts[2], unheard)
+
+
+def hindsight(times_s: Floats, temperatures_c: Floats) -> Floats:
+    """(times, 3): the temperature, its lag and the frost, to learn from.
+
+    Where the day before was not measured, it is taken to have been like the day after.
+    """
+    past, coming = warmth(times_s, temperatures_c), warmth(-times_s[::-1], temperatures_c[::-1])
+    frost = np.maximum(past.frost, coming.frost[::-1] * (past.unheard > 0.2))
+    return np.column_stack([temperatures_c, past.lags_c, frost])
