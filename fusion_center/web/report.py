@@ -21,6 +21,7 @@ from fusion_center.web.formatting import capital, named, worst_first
 from fusion_center.web.past_alerts import past_alerts
 from fusion_center.web.record import POINTS, PeriodRecord
 from fusion_center.web.rendering import PLOTLY, STATIC, render
+from fusion_center.web.years import years_of
 from shared.model.bundle import Bundle, Manifest
 from shared.protocol.decision import Decision
 from shared.protocol.verdict import Assessment
@@ -107,6 +108,7 @@ def of_period(db: Session, state: StructureState, period: Period) -> str:
         events=events,
         told_events=past_events.told(db, name, events),
         modes=next((each for each in drawn if each[1]), None),
+        years=years_of(db, state, period.until_s),
         alerts=past_alerts(db, name, period, replay),
         baselines=list(_baselines(db, name, None if replay else period, models)),
     )

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Depends, Request
 
 from fusion_center.store import hub_health
-from fusion_center.web.pages import events, gateways, overview, structure
+from fusion_center.web.pages import events, gateways, overview, structure, years
 from fusion_center.web.parameters import TheStore
 
 
@@ -12,5 +12,5 @@ def _check_hub(request: Request, store: TheStore) -> None:
 
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(_check_hub)])
-for _module in (overview, structure, gateways, events):
+for _module in (overview, structure, gateways, events, years):
     router.include_router(_module.router)
