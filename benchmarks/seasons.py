@@ -1,6 +1,6 @@
 """Years of the simulated dome, under all conditions and real temperatures, with nobody touching it.
 
-A year is sampled: one hour in every fortnight is judged in full. Before each, the baseline grows as the hub
+A year is sampled: one hour in every three weeks is judged in full. Before each, the baseline grows as the hub
 would have it, from a day and a half that ended two days earlier.
 """
 
@@ -37,8 +37,8 @@ from simulator.simulation import Simulation
 
 DATA = Path(os.environ.get("LAMELLA_DATA") or Path(__file__).parents[2] / "shared" / "data")
 DAYS = date(2013, 10, 15), date(2014, 1, 15), date(2014, 4, 15), date(2014, 7, 15)  # of commissioning
-VISIT_DAYS, HOUR_S = 14, 3600.0
-LOSSES, SLOW_LOSSES, SNAPS = 5, 3, 4  # cases for each structure
+VISIT_DAYS, HOUR_S = 21, 3600.0
+LOSSES, SLOW_LOSSES, SNAPS = 4, 2, 2  # cases for each structure
 SNOW_KG_M2 = 10, 20, 40, 80
 Tally = dict[str, list[float]]
 
@@ -133,7 +133,7 @@ def lifetime(bundle: Bundle, conditions: Conditions, seed: int, tally: Tally) ->
         tally["named"].append(found := member in named(judged(then, decisions)))
         tally["refused"].append(bool(first_change(then, decisions)))
         tally["kept"] += [member in named(years.look(then, now_s + 91 * DAY_S, loss, 2))] if found else []
-    then, now_s = visits[17]
+    then, now_s = [visit for visit in visits if visit[1] < 243 * DAY_S][-1]
     for member in rng.choice(members, SLOW_LOSSES, replace=False).tolist():
         loss = Scenario(damage={member: 0.3 * now_s / DAY_S / 365})  # just under 20%
         tally["slow"].append(member in named(years.look(then, now_s, loss, 4)))

@@ -91,6 +91,9 @@ def train_on_frame(
     files = {name: data for each in heard for name, data in each.files.items()}
     files |= {ATLAS: npz(vars(atlas)), TABLES: npz(grade_tables(site, fit, causes, atlas.gauges, observed))}
     homes = {gateway.region: index for index, gateway in enumerate(site.gateways)}
+    # An even load moves all frequencies alike, as the seasons do, and its scores cannot tell the two apart.
+    # The stretch, which the hub corrects for the seasons, is its test.
+    loads = np.where(atlas.names == "", np.inf, 0.0)
     return Scored(
         files=files,
         names=atlas.names,
@@ -99,7 +102,7 @@ def train_on_frame(
         homes=np.array([homes.get(cause.region, -1) for cause in causes.every]),
         sees=np.array([each.sees for each in heard]),
         answers=answers,
-        least=np.where(atlas.kinds == "load", 0.0, minor / moderate * (1 - moderate) / (1 - minor)),
+        least=np.where(atlas.kinds == "load", loads, minor / moderate * (1 - moderate) / (1 - minor)),
         scatter=replace(scatter, lasting=distrust * scatter.lasting),
         offsets=[each.offsets[each.sees] for each in heard],
         scales=[each.scales[each.sees] for each in heard],

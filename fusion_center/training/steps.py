@@ -121,6 +121,6 @@ def _steps(series: Floats, weather: Floats, lasting: Floats) -> _Steps:
 
 def _by_block(series: Floats, blocks: Sequence[np.ndarray]) -> Floats:
     """Medians, about each column's mean. A block with no reading counts as that mean."""
-    masked = np.ma.masked_invalid(series.astype(float))
-    centred = masked - masked.mean(axis=0)
-    return np.array([np.ma.median(centred[block], axis=0).filled(0) for block in blocks])
+    read = np.isfinite(series)
+    centred = series - np.where(read, series, 0).sum(axis=0) / read.sum(axis=0).clip(1)
+    return np.array([np.nanmedian(np.where(read[b].any(axis=0), centred[b], 0), axis=0) for b in blocks])

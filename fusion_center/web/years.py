@@ -90,7 +90,7 @@ def _conditions(decisions: Sequence[Decision], range_c: tuple[float, float] | No
 
 def _by_year(seen: Sequence[Stored]) -> charts.Figure | None:
     """Of the mode that is found most often. A new baseline may number the modes anew."""
-    found = defaultdict(list)
+    found: dict[tuple[str, str, int], list[float]] = defaultdict(list)
     for gateway, _, decision in seen:
         for mode, hz in enumerate(decision.frequencies_hz):
             found[gateway, decision.model, mode] += [hz] if hz and decision.temperature_c is not None else []

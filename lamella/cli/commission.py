@@ -111,7 +111,7 @@ def _remarks(revision: dict[str, Any], kept: list[dict[str, Any]]) -> str:
     """A growth's are only what it added."""
     if not (growth := revision["growth"]):
         return "; ".join(revision["notes"])
-    earlier = next((each["notes"] for each in kept if each["revision"] == growth["parent"]), [])
+    earlier: list[str] = next((each["notes"] for each in kept if each["revision"] == growth["parent"]), [])
     added = f"the {growth['by']} added to revision {growth['parent']}: {growth['added']}"
     return "; ".join([added, *revision["notes"][len(earlier) :]])
 

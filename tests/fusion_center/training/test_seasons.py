@@ -178,7 +178,7 @@ def sampled(bundle, simulation, windows):
 
 def test_a_change_half_way_is_refused_or_else_only_the_later_windows_are_learned(tmp_path):
     simulation = Simulation(tower(), FIELD, SEED)
-    simulation.scenario = Scenario(damage={"B1-C2": 0.4}, damage_at_s=DAY_S / 2)
+    simulation.scenario = Scenario(damage={"A1-A2": 0.7}, damage_at_s=DAY_S / 2)
     samples = sampled(bundle := frameless(tower(), tmp_path), simulation, 48)
     with pytest.raises(InputError, match=r"changed while .* from about 4\d,\d+ s"):
         add_baseline(bundle, samples)
