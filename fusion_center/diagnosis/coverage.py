@@ -68,6 +68,6 @@ class Checked:
 
     def _precisions(self, counts: Floats, weights: Floats) -> Floats:
         residuals = self._test.residuals
-        lasting = (counts * self._test.widening[:, HOUR])[:, None] * residuals.lasting
+        lasting = (counts * self._test.widening[:, HOUR])[:, None] * self._test.score_lasting
         precisions: Floats = weights @ (residuals.answers**2 / (residuals.noise + lasting))
         return precisions

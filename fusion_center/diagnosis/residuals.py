@@ -86,6 +86,11 @@ class Residuals:
         return bool(np.isfinite(self.ranges_c).any())
 
     @cached_property
+    def is_footing(self) -> Flags:
+        """The scores of supports and bearings."""
+        return np.isin(self.names, self.names[np.isin(self.kinds, ("support", "seized"))])
+
+    @cached_property
     def is_shift(self) -> Flags:
         flags: Flags = np.arange(self.readings.shape[1]) < self.shifts[:, None]
         return flags

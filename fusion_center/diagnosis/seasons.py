@@ -46,7 +46,7 @@ class Expected:
     doubts: Floats  # their standard deviations, beyond those at commissioning
     below: Floats  # how far off the frost may put them, by coming or going sooner than is usual
     above: Floats
-    strange: Floats  # (times,) how far the frost differs from the commissioning's, 0 to 1
+    strange: Floats  # (times,) how far the frost may differ from the commissioning's, 0 to 1
 
 
 @dataclass(frozen=True)
@@ -110,11 +110,13 @@ class Seasons:
             + (warmth.unlagged[:, None] * self.usual_lag_c * lags) ** 2
         )
         less, more = (warmth.least_frost - frost)[:, None], (warmth.most_frost - frost)[:, None]
-        lowest, highest = frosts - FROST_REACH * errors, frosts + FROST_REACH * errors
+        # A frost that nobody saw excuses a move only in the direction that frost is known to take.
+        reach = np.minimum(FROST_REACH * errors, np.abs(frosts))
+        lowest, highest = frosts - reach, frosts + reach
         return Expected(
             means=self.at(self.offsets, temperatures_c) + warmth.lags_c[:, None] * lags + colder * frosts,
             doubts=np.sqrt(variances),
             below=np.minimum(np.minimum(less * highest, more * lowest), 0),
             above=np.maximum(np.maximum(less * lowest, more * highest), 0),
-            strange=np.abs(colder[:, 0]),
+            strange=np.maximum(np.abs(colder[:, 0]), self.first_frost - warmth.least_frost),
         )

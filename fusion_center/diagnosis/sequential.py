@@ -20,6 +20,7 @@ INDEPENDENT_SPANS = 3  # they overlap, so they count as about this many
 LEAST_SHARE = 0.7  # of the smallest loss that has a grade: a smaller change is none, however sure
 DOUBLING_C = 10.0  # this far outside the baseline's temperatures, the scores' lasting variance is doubled
 FROST_WIDENING = 0.5  # and it grows by this share in a frost, or a thaw, that the baseline did not have
+FOOTING_WIDENING = 4.0  # and by this share more for supports and bearings, which are what freezes
 PASSING_S, PASSING_WINDOWS = 120.0, 2  # a blow or a gust lasts no longer than the longer of these
 
 
@@ -67,7 +68,10 @@ class Test:
         self.weights: Floats = weighted.sum(axis=2)  # (gateways, spans)
         self.counts: Floats = (evidence.weights > 0) @ within.T
         self.widening: Floats = 1 + (beyond_c / DOUBLING_C) ** 2
+        self.score_lasting: Floats = residuals.lasting
         if expected := evidence.expected:
+            footings = 1 + FOOTING_WIDENING * float(expected.strange.max()) * residuals.is_footing
+            self.score_lasting = residuals.lasting * footings.astype(np.float32)
             self.widening += FROST_WIDENING * (evidence.heard * expected.strange) @ within.T / counts
         gains = self.gains(self.counts)
         self.precisions: Floats = np.einsum("gsc,gc,gs->sc", gains, residuals.answers, self.weights)
@@ -99,7 +103,7 @@ class Test:
     def gains(self, counts: Floats) -> Floats:
         """(gateways, spans, scores): each gateway's say in a fused score, for a window of unit weight."""
         residuals = self.residuals
-        lasting = (counts * self.widening).astype(np.float32)[..., None] * residuals.lasting[:, None]
+        lasting = (counts * self.widening).astype(np.float32)[..., None] * self.score_lasting[:, None]
         gains: Floats = residuals.answers[:, None] / (residuals.noise[:, None] + lasting)
         return gains
 

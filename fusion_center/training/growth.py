@@ -129,11 +129,11 @@ def _by_temperature(seasons: Seasons, residuals: Residuals, batch: _Batch, least
 
 def _by_common_shift(seasons: Seasons, residuals: Residuals, batch: _Batch, least: float) -> Seasons:
     """Each reading is expected to move with the common shift as it does from day to night."""
-    places, together = common_shifts(batch.readings), residuals.is_shift.astype(float)
+    places, together = common_shifts(batch.readings), (residuals.is_shift & ~residuals.apart) * 1.0
     spreads = np.sqrt(np.nan_to_num(residuals.reading_lasting, posinf=0)) / SHIFT_PER_C * residuals.is_gauge
     left = batch.readings - places[..., None] * together[:, None]
     for end, reach in _reaches(seasons, places.clip(-MOST_SHIFT, MOST_SHIFT), least):
-        slopes = _slopes(left, places, spreads + 0.3 * together, batch.days)[0]
+        slopes = _slopes(left, places, spreads + 0.3 * residuals.is_shift, batch.days)[0]
         seasons = _extended(seasons, end, reach, together + slopes, np.zeros(slopes.shape))
     return seasons
 
