@@ -21,6 +21,7 @@ class Suite(StrEnum):
     events = "events"
     no_frame = "no_frame"
     packet_loss = "packet_loss"
+    seasons = "seasons"
     speed = "speed"
     telling = "telling"
 

@@ -46,7 +46,10 @@ def tend(db: Session, bundle: Bundle) -> Bundle:
     if not bundle.judges or not (extent := db.assessments.extent(name)):
         return bundle
     newest_s = extent[1]
-    growths = {m.revision: m.commissioning.growth for m in bundle.revisions() if m.commissioning}
+    own = (each for each in bundle.revisions() if Bundle(bundle.path, each).version == bundle.version)
+    growths = {
+        each.revision: each.commissioning.growth for each in own if each.borrows and each.commissioning
+    }
     lineage, revision = [], bundle.manifest.revision
     while growth := growths.pop(revision, None):
         lineage.append(growth)
@@ -60,7 +63,7 @@ def tend(db: Session, bundle: Bundle) -> Bundle:
         g.until_s for number, g in growths.items() if g and number > revision and g.until_s < newest_s
     ]
     until_s = newest_s - DELAY_S
-    since_s = max(until_s - BATCH_S, extent[0], *(each + DELAY_S for each in undone_s), -math.inf)
+    since_s = max(until_s - BATCH_S, extent[0], *(each + DELAY_S for each in undone_s))
     since_s = max(since_s, db.assessments.last_change_s(name, since_s - DELAY_S, math.inf) + DELAY_S)
     if until_s - since_s < LEAST_BATCH_S:
         return bundle
