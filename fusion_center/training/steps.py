@@ -18,7 +18,9 @@ from fusion_center.training.scored import Scored
 from shared.arrays import Flags, Floats
 
 BLOCKS, LEAST_BLOCK = 24, 3  # the windows are taken in so many blocks, each of so many at least
-SURE = 6.0  # standard deviations
+# Standard deviations. By chance, one of a thousand parts and times passes the first in one commissioning of
+# 400. The readings have heavier tails.
+SURE_PART, SURE_READING = 4.7, 6.0
 LEAST_LEFT_OUT = 8  # so many windows in a row at one end, all unlike the rest, are another state
 
 
@@ -61,7 +63,7 @@ def part_step(
     sizes = np.nansum(table[..., 2:], axis=0) / (np.isfinite(table[..., 0]).T @ np.array(energies))
     lasting = np.mean(np.sum(drawn, axis=0) ** 2, axis=0) / np.sum(energies, axis=0) ** 2
     steps = _steps(sizes, np.column_stack([slips, slips**2]), lasting)
-    sure = (steps.deviates >= SURE) & (np.abs(steps.sizes) >= scored.least) & (scored.kinds != "load")
+    sure = (steps.deviates >= SURE_PART) & (np.abs(steps.sizes) >= scored.least) & (scored.kinds != "load")
     if not sure.any():
         return None
     part = int(np.argmax(sure * steps.sizes**2 * np.sum(energies, axis=0)))
@@ -77,7 +79,7 @@ def reading_step(own: Observed, followed: Followed, tested: Flags) -> Change | N
         weather, lasting = own.readings[:, :1], np.append(np.inf, lasting[1:])
     steps = _steps(own.readings, weather, lasting)
     at = int(steps.deviates.argmax())
-    if steps.deviates[at] < SURE:
+    if steps.deviates[at] < SURE_READING:
         return None
     size = steps.sizes[at]
     moved = f"{'rose' if size > 0 else 'fell'} by {abs(np.expm1(size)):.1%}"
