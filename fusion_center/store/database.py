@@ -14,7 +14,7 @@ from fusion_center.store.alerts import Alerts
 from fusion_center.store.assessments import Assessments
 from fusion_center.store.decisions import Decisions
 from fusion_center.store.events import EventReports
-from fusion_center.store.gateways import Gateways
+from fusion_center.store.gateways import GatewayTracks
 from fusion_center.store.modes import ModeHours
 from fusion_center.store.notices import Notices
 from fusion_center.store.schema import REVISION
@@ -39,7 +39,7 @@ class Session:
         self.connection = connection
         self.now_s = now_s
         self.structures = Structures(connection, now_s)
-        self.gateways = Gateways(connection, now_s)
+        self.gateways = GatewayTracks(connection, now_s)
         self.decisions = Decisions(connection, now_s)
         self.assessments = Assessments(connection, now_s)
         self.alerts = Alerts(connection, now_s)

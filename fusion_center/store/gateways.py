@@ -56,7 +56,7 @@ class GatewayState:
         return self.decision.faults if self.decision else ()
 
 
-class Gateways(Queries):
+class GatewayTracks(Queries):
     def of(self, structure: str) -> list[GatewayState]:
         state = Structures(self._connection, self._now_s).get(structure)
         if state is None:

@@ -35,7 +35,9 @@ def packet_gains(wavelet: str, level: int, samples: int) -> Floats:
 
 def stretched(gains: Floats, stretch: float) -> Floats:
     """The same bands, with every frequency multiplied by exp(stretch)."""
-    return gains.take(np.rint(np.arange(gains.shape[1]) * np.exp(-stretch)).astype(int), axis=1, mode="clip")
+    bins = np.rint(np.arange(gains.shape[1]) * np.exp(-stretch)).astype(int)
+    moved: Floats = gains.take(bins, axis=1, mode="clip")
+    return moved
 
 
 def packet_energies(samples: Floats, wavelet: str, level: int) -> Floats:

@@ -83,7 +83,8 @@ def _without(samples: Floats, cycles: Floats, length: int) -> Floats:
         return 2 * (of @ (smoothing * carrier.real).T - 1j * (of @ (smoothing * carrier.imag).T))
 
     def wave(sizes: Complexes, carrier: Complexes) -> Floats:
-        return sizes.real @ (hats * carrier.real) - sizes.imag @ (hats * carrier.imag)
+        values: Floats = sizes.real @ (hats * carrier.real) - sizes.imag @ (hats * carrier.imag)
+        return values
 
     # What the amplitudes still turn by is an error in the phase.
     rough = amplitudes(samples, np.exp(1j * phase))

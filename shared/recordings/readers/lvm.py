@@ -25,7 +25,7 @@ Tags = dict[str, list[str]]  # each line of the headers so far, by its first cel
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _Lines:
     tags: Tags  # the same object throughout a segment
     lines: list[str]
     first_line: int
@@ -121,7 +121,7 @@ class _Segments:
         self._tags, self._count = tags, 0
 
 
-def _batches(path: Path, encoding: str, separator: str) -> Iterator[_Batch]:
+def _batches(path: Path, encoding: str, separator: str) -> Iterator[_Lines]:
     tags: Tags = {}
     lines: list[str] = []
     special, size, read_size, number = False, path.stat().st_size, 0, 0
@@ -130,7 +130,7 @@ def _batches(path: Path, encoding: str, separator: str) -> Iterator[_Batch]:
             read_size += len(line)
             is_tag = special or number == 1 or _TAG.match(line)
             if lines and (is_tag or len(lines) == _BATCH_LINES):
-                yield _Batch(tags, lines, number - len(lines), min(read_size / size, 1.0))
+                yield _Lines(tags, lines, number - len(lines), min(read_size / size, 1.0))
                 lines, tags = [], dict(tags) if is_tag else tags
             if line.startswith(("***Start_Special", "***End_Special")):
                 special = line.startswith("***Start")
@@ -140,7 +140,7 @@ def _batches(path: Path, encoding: str, separator: str) -> Iterator[_Batch]:
             elif not is_tag and (lines or line.strip(f" \n{separator}")):
                 lines.append(line)
     if lines:
-        yield _Batch(tags, lines, number + 1 - len(lines), 1.0)
+        yield _Lines(tags, lines, number + 1 - len(lines), 1.0)
 
 
 def _said(tags: Tags, tag: str) -> str:
