@@ -68,10 +68,13 @@ def measure() -> list[Figure]:
         for rings in RINGS:
             site = roof(rings)
             path, size = write_site(site, folder / f"site{rings}"), f"{len(site.members):,} members"
-            seconds, peak_mb = run("train", "--site", path, "--out", folder / f"model{rings}")
+            model, healthy = folder / f"model{rings}", folder / f"healthy{rings}.npy"
+            run("train", "--site", path, "--out", model)
+            run("simulate", path, "--hours", HOURS[0], "--out", healthy)
+            seconds, peak_mb = run("commission", "--model", model, healthy)  # which trains the SVMs
             figures += [
-                at_most(f"train, {size}: seconds", seconds, 600),
-                at_most(f"train, {size}: MB", peak_mb, 4000),
+                at_most(f"commission, {size}: seconds", seconds, 600),
+                at_most(f"commission, {size}: MB", peak_mb, 4000),
                 Figure(f"check, {size}: seconds", run("check", path)[0]),
             ]
         site, model = folder / f"site{RINGS[0]}", folder / f"model{RINGS[0]}"
