@@ -9,8 +9,9 @@ import numpy as np
 
 from benchmarks.figure import Figure, at_least, at_most
 from fusion_center.diagnosis.monitor import Monitor
-from lamella.workflows.models import Gatherer, write_trained
+from lamella.workflows.models import Gatherer, learned, written
 from lamella.workflows.offline import Offline
+from shared.progress import quiet
 from shared.protocol.verdict import Assessment
 from shared.signals.peaks import HIGHEST_SHARE
 from shared.units import DAY_S
@@ -33,7 +34,7 @@ class FramelessRig:
         while first_day.time_s < DAY_S:
             for gateway, (block,) in first_day.step().items():
                 gatherer.push(gateway, block)
-        self._bundle = write_trained(out, bare, gatherer.samples)
+        self._bundle = written(out, bare, learned(bare, gatherer.samples, None, quiet), ())
         self._offline = Offline(self._bundle)
         self._simulation = Simulation(site, world, seed, weather_seed=1, start_s=DAY_S)
         self.members: list[str] = np.random.default_rng(seed).permutation(site.member_names).tolist()

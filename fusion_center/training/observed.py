@@ -103,7 +103,10 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
         others = usual - usual_outline(outlines[[row]], stretches[[row]]) / len(samples)
         readings[row, 0] = stretch_of(sampler.outline(sample.summary), others)
     if not site.members and _steady(samples):
-        readings[:, np.flatnonzero(_misleading(readings[:, 0], tracked.frequencies_hz, peaks_hz))] = np.nan
+        misleading = _misleading(readings[:, 0], tracked.frequencies_hz, peaks_hz)
+        # A peak may be a hump of several modes, which another wind moves. The poles do its work better.
+        misleading[1:] |= bool(poles.count)
+        readings[:, np.flatnonzero(misleading)] = np.nan
     return Observed(
         floor=FRAME_FLOOR if site.members else FLOOR,
         outline=usual,
