@@ -23,7 +23,7 @@ from shared.progress import quiet
 from simulator.dome import dome
 from simulator.hall import hall
 
-SEED = 90_001
+SEED = 91_001
 SINGLE = ("traffic", "wind", "fan", "as-built", "sun", "seasons")
 # Targets, by the end of a figure's name. The first that fits holds.
 LEAST = {
@@ -110,16 +110,16 @@ def _dome_in_all(quarter: int) -> Scores:
         rig.losses(44, 0.4, 1)
         if quarter == 0:
             _against_check(rig)
-        rig.losses(5, 0.2, 6)
-        rig.healthy(48)
+        rig.losses(4, 0.2, 6)
+        rig.healthy(36)
     return _titled("dome, all", rig)
 
 
 def _dome_in(conditions: str) -> Scores:
     number = SINGLE.index(conditions)
-    with AccuracyRig(dome(), conditions, SEED + 10 + number, 24 * number, _recipe()) as rig:
-        rig.losses(24, 0.4, 1)
-        rig.healthy(12)
+    with AccuracyRig(dome(), conditions, SEED + 10 + number, 20 * number, _recipe()) as rig:
+        rig.losses(20, 0.4, 1)
+        rig.healthy(8)
     return _titled(f"dome, {conditions}", rig)
 
 

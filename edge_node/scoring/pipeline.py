@@ -18,7 +18,7 @@ from shared.signals.modes import Tracker
 from shared.signals.sample import Sample, Sampler
 from shared.signals.stretch import stretch_of
 
-LEAK = 0.005  # the share of a misfit beyond the healthy limit that may fall on any one score
+LEAK = 0.015  # the share of a misfit beyond the healthy limit that may fall on any one score
 PARTIAL = 1.5  # the scores' variance is this much greater with a channel left out or put right
 FILLING = 3.0  # and greater by this many times the share of samples that were filled in
 HALF_MAX = float(np.finfo(np.float16).max)

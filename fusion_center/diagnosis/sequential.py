@@ -18,6 +18,7 @@ HOUR = SPANS_S.index(3600)
 MOST_ALONE = 12
 INDEPENDENT_SPANS = 3  # they overlap, so they count as about this many
 LEAST_SHARE = 0.7  # of the smallest loss that has a grade: a smaller change is none, however sure
+CONTRARY = 0.6  # a score that falls is no damage, so it counts only this much, as a sign of some other change
 DOUBLING_C = 10.0  # this far outside the baseline's temperatures, the scores' lasting variance is doubled
 FROST_WIDENING = 0.5  # and it grows by this share in a frost, or a thaw, that the baseline did not have
 FOOTING_WIDENING = 4.0  # and by this share more for supports and bearings, which are what freezes
@@ -79,6 +80,7 @@ class Test:
         self.sizes: Floats = pulls / self.precisions.clip(1e-12)  # as shares of the answers
         matters = np.abs(self.sizes) > LEAST_SHARE * residuals.least
         self.score_deviates: Floats = self.sizes * np.sqrt(self.precisions) * matters
+        self.score_deviates[self.sizes < 0] *= CONTRARY
 
         read = np.isfinite(evidence.readings)
         reads = within @ read.astype(np.float32)

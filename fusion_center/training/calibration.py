@@ -75,10 +75,10 @@ def together(healthy: Floats, drawn: Floats, answers: Floats, run: int) -> Scatt
     fused = scatter_of(
         *(np.sum(weights[:, None] * healthy, axis=0), run), np.sum(weights[:, None] * drawn, axis=0)
     )
-    return Scatter(
-        noise * (fused.noise / np.sum(weights**2 * noise, axis=0)).clip(1),
-        lasting * (fused.lasting / np.sum(weights**2 * lasting, axis=0)).clip(1),
-    )
+    noise = noise * (fused.noise / np.sum(weights**2 * noise, axis=0)).clip(1)
+    lasting = lasting * (fused.lasting / np.sum(weights**2 * lasting, axis=0)).clip(1)
+    # A score that the draws happen to spare is unlikely to be spared by every real wind.
+    return Scatter(noise, np.maximum(lasting, np.median(lasting, axis=1, keepdims=True)))
 
 
 def span_of(weights: Floats) -> Floats:

@@ -28,7 +28,7 @@ from shared.model.bundle import SEASONS, Commissioning, Kind, npz
 from shared.progress import Progress, quiet
 from shared.site import Site
 
-STATES, UNSEEN_STATES, MIXTURES = 16, 4, 60  # of the drawn weather: to learn from, and to calibrate on
+STATES, MIXTURES = 16, 60  # of the drawn weather
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def train(
             learned.append(learn_pattern(site, gateway.name, own, draws, 1 if labelled else run))
             progress("Learning the baselines", len(learned) / len(observed))
         if fitness and fitness.locates:
-            unseen = weather.draw(UNSEEN_STATES, MIXTURES)
+            unseen = weather.unseen()
             scored = train_on_frame(site, fit, gateways, observed, learned, unseen, progress)
             step = part_step(observed, learned, scored, unseen, site.sampling.window_s)
         elif labelled:

@@ -22,6 +22,7 @@ SEASONS = 0.04  # the largest common shift. The bands follow it, but the sensors
 SUN = 0.015  # of log stiffness at the edges
 FROST = 0.6  # of the log stiffness of all bearings together
 FIT_ERROR = 0.2  # the share of the fit's doubt that is drawn: all of it would count its caution as error
+UNSEEN_STATES, UNSEEN_MIXTURES, UNSEEN_ERROR = 8, 30, 0.5
 
 
 class Weather:
@@ -33,22 +34,26 @@ class Weather:
         self._places = (frame.points_m - self._middle_m) / self._reach_m
         self._moving = frame.masses_kg * frame.free.reshape(-1, 6)[:, :3]
 
-    def draw(self, states: int, mixtures: int, varied: bool = True) -> list[Floats]:
+    def draw(self, states: int, mixtures: int, varied: bool = True, error: float = FIT_ERROR) -> list[Floats]:
         """Each gateway's log ratios (draws, features), for so many mixtures of loads in each state.
 
         Unless `varied`, the structure is the same in every state, which spares solving it again.
         """
         seasons = SEASONS * (2 * (np.arange(states) + self._rng.random(states)) / states - 1)
         drawn = [
-            self._state(mixtures, *(self._varied(season) if varied else [self._fit.dynamics] * 2))
+            self._state(mixtures, *(self._varied(season, error) if varied else [self._fit.dynamics] * 2))
             for season in seasons.tolist()
         ]
         return [np.vstack(own) for own in zip(*drawn, strict=True)]
 
-    def _varied(self, stretch: float) -> tuple[Dynamics, Dynamics]:
+    def unseen(self) -> list[Floats]:
+        """Draws to calibrate on: of many states, each further from the fit, as the real structure may be."""
+        return self.draw(UNSEEN_STATES, UNSEEN_MIXTURES, error=UNSEEN_ERROR)
+
+    def _varied(self, stretch: float, error: float) -> tuple[Dynamics, Dynamics]:
         """The structure as it may really be: at commissioning, and on another day."""
         fit, unknowns = self._fit, self._fit.unknowns
-        built = fit.values + FIT_ERROR * fit.doubt @ self._rng.standard_normal(len(fit.values))
+        built = fit.values + error * fit.doubt @ self._rng.standard_normal(len(fit.values))
         today = built.copy()
         today[unknowns.stiffness] += self._passing_stiffness() + 2 * stretch
         return unknowns.dynamics(built), unknowns.dynamics(today)
