@@ -49,7 +49,7 @@ def test_a_frames_model_names_the_member_and_its_loss(stored, tmp_path):
 
 
 def test_an_uncommissioned_model_says_nothing_until_it_is_commissioned(stored, tmp_path):
-    model, records = stored / "models" / "uncommissioned", (tower("healthy", 9, 20), tower("brace", 9, 21))
+    model, records = stored / "models" / "uncommissioned", (tower("healthy", 18, 20), tower("brace", 9, 21))
     assert said(verdicts(model, tmp_path, *records)) == [("unknown", None)] * 2
     lamella.commission(model, [saved(tmp_path / "baseline", tower("healthy", 100, 22, start_s=-5000))])
     assert said(verdicts(model, tmp_path, *records)) == [("intact", "healthy"), ("damaged", "B1-C2")]
