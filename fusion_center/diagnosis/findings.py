@@ -21,6 +21,7 @@ HALF_SURE = 0.6  # the share of a change that stays unexplained, at which a caus
 LOSS_ERROR = 0.3  # the standard deviation of a loss's log odds that the loading and the frame cause
 SUPPORT = 4.0  # the gain from which a gateway counts as speaking for a cause
 SLIGHT_LOSS, SIGNATURE_ERROR = 0.25, 0.45
+DRIFTED = 0.1  # the share of an uneven load's signature that may pass for a member's, as no drift is as drawn
 LIKENESS = 0.7  # the cosine between two signatures from which one could hide behind the other
 
 
@@ -65,6 +66,9 @@ class Explainer:
             said.gauges = said.gauges + at_size(atlas.gauges[row].T, size)
             if chances[atlas.kinds == "load"].sum() >= LEAST_CONFIDENCE:
                 said.added_load = self._added_load(each, row, size)
+            elif self._may_be_drift(each, current):
+                said.candidates += ranked
+                said.reasons.append("the rest of the change may come of how the load lies, or of a candidate")
             elif atlas.kinds[row] != "load" and ranked[0].confidence >= LEAST_CONFIDENCE:
                 said.findings.append(self._finding(each, ranked))
                 said.plateaus[ranked[0].member] = each.course.plateau
@@ -107,6 +111,17 @@ class Explainer:
         slight = self._loss(located, located.likeliest) < SLIGHT_LOSS
         together = (each for each in found if abs(each.course.onset - located.course.onset) <= 2)
         return slight and any(size(located) < SIGNATURE_ERROR * size(each) for each in together)
+
+    def _may_be_drift(self, located: Located, current: list[Located]) -> bool:
+        """Whether it is small beside a load that lies on one side."""
+        atlas, ages = self._atlas, located.course.plateau[None]
+
+        def energy(each: Located) -> float:
+            means, precisions = (values[:-1, 0] for values in self._locator.means(each.effect, ages))
+            return float(np.sum(means**2, axis=1) @ precisions)
+
+        uneven = [e for e in current if atlas.kinds[e.likeliest] == "load" and atlas.names[e.likeliest]]
+        return energy(located) < DRIFTED * sum(energy(each) for each in uneven if each is not located)
 
     def _fit(self, located: Located, found: list[Located]) -> tuple[float, list[str]]:
         """How likely it is that so good a fit is the truth, and the gateways that it does not fit at all."""

@@ -46,7 +46,8 @@ class Expected:
     doubts: Floats  # their standard deviations, beyond those at commissioning
     below: Floats  # how far off the frost may put them, by coming or going sooner than is usual
     above: Floats
-    strange: Floats  # (times,) how far the frost may differ from the commissioning's, 0 to 1
+    frozen: Floats  # (times,) how much more frost there is than at commissioning, 0 to 1
+    thawed: Floats  # and how much less there may be
 
 
 @dataclass(frozen=True)
@@ -118,5 +119,6 @@ class Seasons:
             doubts=np.sqrt(variances),
             below=np.minimum(np.minimum(less * highest, more * lowest), 0),
             above=np.maximum(np.maximum(less * lowest, more * highest), 0),
-            strange=np.maximum(np.abs(colder[:, 0]), self.first_frost - warmth.least_frost),
+            frozen=colder[:, 0].clip(0),
+            thawed=(self.first_frost - warmth.least_frost).clip(0),
         )

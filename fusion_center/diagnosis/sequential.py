@@ -20,7 +20,9 @@ INDEPENDENT_SPANS = 3  # they overlap, so they count as about this many
 LEAST_SHARE = 0.7  # of the smallest loss that has a grade: a smaller change is none, however sure
 CONTRARY = 0.6  # a score that falls is no damage, so it counts only this much, as a sign of some other change
 DOUBLING_C = 10.0  # this far outside the baseline's temperatures, the scores' lasting variance is doubled
-FROST_WIDENING = 0.5  # and it grows by this share in a frost, or a thaw, that the baseline did not have
+# It grows by these shares in a frost, and in a thaw, that the baseline did not have. A frame that was fitted
+# while frozen says little of how its supports give.
+FROST_WIDENING, THAW_WIDENING = 0.5, 2.5
 FOOTING_WIDENING = 4.0  # and by this share more for supports and bearings, which are what freezes
 PASSING_S, PASSING_WINDOWS = 120.0, 2  # a blow or a gust lasts no longer than the longer of these
 
@@ -71,9 +73,12 @@ class Test:
         self.widening: Floats = 1 + (beyond_c / DOUBLING_C) ** 2
         self.score_lasting: Floats = residuals.lasting
         if expected := evidence.expected:
-            footings = 1 + FOOTING_WIDENING * float(expected.strange.max()) * residuals.is_footing
+            footings = (
+                1 + FOOTING_WIDENING * float(np.max(expected.frozen + expected.thawed)) * residuals.is_footing
+            )
             self.score_lasting = residuals.lasting * footings.astype(np.float32)
-            self.widening += FROST_WIDENING * (evidence.heard * expected.strange) @ within.T / counts
+            strange = FROST_WIDENING * expected.frozen + THAW_WIDENING * expected.thawed
+            self.widening += (evidence.heard * strange) @ within.T / counts
         gains = self.gains(self.counts)
         self.precisions: Floats = np.einsum("gsc,gc,gs->sc", gains, residuals.answers, self.weights)
         pulls = np.einsum("gsc,gsc->sc", gains, weighted @ evidence.scores)
