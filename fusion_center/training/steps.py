@@ -116,9 +116,10 @@ def _steps(series: Floats, weather: Floats, lasting: Floats) -> _Steps:
     sides = after / after.sum(axis=1, keepdims=True) - (1 - after) / (1 - after).sum(axis=1, keepdims=True)
     variances = noise / weights + lasting + (SLOPE_ERROR * (sides @ values - sizes)) ** 2
     deviates = np.abs(sizes) / np.sqrt(variances + 1e-30)
-    best, columns = deviates.argmax(axis=0), np.arange(series.shape[1])
+    # The step that fits best gives the time, though the weather may leave another one surer.
+    best, columns = (sizes**2 * weights).argmax(axis=0), np.arange(series.shape[1])
     firsts = np.array([block[0] for block in blocks[1:]])
-    return _Steps(firsts[best], sizes[best, columns], deviates[best, columns])
+    return _Steps(firsts[best], sizes[best, columns], deviates.max(axis=0))
 
 
 def _by_block(series: Floats, blocks: Sequence[np.ndarray]) -> Floats:
