@@ -135,7 +135,7 @@ def number(value: float | None) -> str:
 
 def when(time_s: float) -> str:
     if not DATED_S <= time_s < LAST_S:
-        return f"{time_s:,.0f} s into the recording"
+        return f"{time_s:z,.0f} s into the recording"
     return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
