@@ -12,6 +12,7 @@ HOUR_S = 3600.0
 LAG_S = 1.5 * HOUR_S  # the steel follows a mixture of the air now and the air this long ago
 FROZEN_C = -4.0  # bearings, surfacing and soil stiffen from 0 °C down to this
 THAW_H, LONGEST_THAW_H = 24, 36  # they usually stay frozen for the first, and never beyond the second
+MILD_C = 8.0  # air this warm may end a frost at once; in colder air, a fall of frequency may be snow
 NIGHT_C = 22.0  # a night that nobody measured may have been this much colder than its day
 PAST_HOURS = 44  # of temperatures that a monitor keeps: the longest thaw before its oldest window
 FASTEST_C_H = 8.0  # the air warms or cools no faster
@@ -59,7 +60,8 @@ def warmth(times_s: Floats, temperatures_c: Floats) -> Warmth:
     day_c = past_c[:, -THAW_H - 1 :]
     unheard, night_c = np.isinf(day_c).mean(axis=1), np.minimum(day_c.min(axis=1), now_c)
     at_worst_c = np.minimum(past_c.min(axis=1), night_c - NIGHT_C * unheard) - THERMOMETER_C
-    frosts = (np.array([night_c, now_c + THERMOMETER_C, at_worst_c]) / FROZEN_C).clip(0, 1)
+    at_best_c = np.maximum(night_c + THERMOMETER_C, now_c - MILD_C)
+    frosts = (np.array([night_c, at_best_c, at_worst_c]) / FROZEN_C).clip(0, 1)
     return Warmth(lags_c, 1 - back_s / LAG_S, frosts[0], frosts[1], frosts[2], unheard)
 
 
