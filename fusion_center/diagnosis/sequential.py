@@ -106,6 +106,15 @@ class Test:
             self.means -= self.means.clip(below, above)
         self.errors: Floats = np.sqrt(residuals.reading_noise[:, None] / reads.clip(1e-30) + self.lasting)
         self.reading_deviates: Floats = self.means / self.errors
+        if not residuals.locates:
+            self._hold_back_a_lone_mode()
+
+    def _hold_back_a_lone_mode(self) -> None:
+        """A new load can drag one gateway's reading of a mode to its neighbour. That only raises doubt."""
+        doubted = np.abs(self.reading_deviates).max(axis=1) >= self.doubt
+        if len(doubted) > 1 and doubted.sum() == 1 and self.residuals.apart[doubted].all():
+            most = (self.doubt + self.alarm) / 2
+            self.reading_deviates *= min(1, most / np.abs(self.reading_deviates).max())
 
     def gains(self, counts: Floats) -> Floats:
         """(gateways, spans, scores): each gateway's say in a fused score, for a window of unit weight."""
