@@ -22,7 +22,7 @@ from shared.site import Member, Site
 LOSS = 0.5
 STATES, MIXTURES = 6, 80  # of the drawn weather
 NOISE_TOGETHER = 2.0  # the gateways feel the same gusts, so their noise adds up to this many times more
-AS_BUILT = 0.5  # the share of its predicted signature that a member is counted on to show, as it was built
+AS_BUILT = 0.3  # the share of its predicted strength that nine members in ten show, as they were built
 SURE_APART = 4.0  # standard deviations
 MODEL_ERROR = 0.15  # the share of a signature by which the real structure's may differ from the model's
 
