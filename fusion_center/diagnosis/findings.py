@@ -10,13 +10,14 @@ from fusion_center.diagnosis.grades import GradeTables
 from fusion_center.diagnosis.locator import FREEDOM, FURTHER_GAIN, Located, Locator
 from fusion_center.diagnosis.sequential import HOUR, LEAST_SHARE, Test
 from shared.arrays import Flags, Floats
+from shared.model.bundle import Bundle
 from shared.protocol.verdict import AddedLoad, Candidate, Finding
-from shared.site import Site
 
 CANDIDATES = 5
 LEAST_CONFIDENCE = 0.6  # below it the place is uncertain
 LEAST_CHANCE = 0.006  # no candidate is less likely: the frame may be wrong in a way that nothing shows
 CAUTION, CAUTIOUS_SHARE = 4.0, 0.1  # for the same reason, the costs may be this many times too great
+POOR_FRAME = 4.0  # the least chance of a wrong part, over the share of the baseline that the frame misses
 HALF_SURE = 0.6  # the share of a change that stays unexplained, at which a cause is as likely wrong as right
 LOSS_ERROR = 0.3  # the standard deviation of a loss's log odds that the loading and the frame cause
 SUPPORT = 4.0  # the gain from which a gateway counts as speaking for a cause
@@ -39,8 +40,10 @@ class Explanation:
 
 
 class Explainer:
-    def __init__(self, site: Site, tables: GradeTables, locator: Locator, test: Test) -> None:
-        self._site, self._tables, self._locator, self._test = site, tables, locator, test
+    def __init__(self, bundle: Bundle, tables: GradeTables, locator: Locator, test: Test) -> None:
+        fit = bundle.manifest.commissioning and bundle.manifest.commissioning.frame
+        self._surest = max(1 - POOR_FRAME * (fit.unexplained if fit else 0), LEAST_CONFIDENCE)
+        self._site, self._tables, self._locator, self._test = bundle.site, tables, locator, test
         self._atlas = locator.templates.atlas
 
     def explain(self) -> Explanation:
@@ -155,7 +158,9 @@ class Explainer:
             if len(ranked) == CANDIDATES:
                 break
             if self._atlas.kinds[row] != "load" and name not in ranked:
-                chance = LEAST_CHANCE + (1 - CANDIDATES * LEAST_CHANCE) * float(chances[row])
+                chance = min(
+                    LEAST_CHANCE + (1 - CANDIDATES * LEAST_CHANCE) * float(chances[row]), self._surest
+                )
                 loss = round(self._loss(located, row), 3)
                 ranked[name] = Candidate(member=name, loss=loss, confidence=int(1e4 * chance) / 1e4)
         return list(ranked.values())

@@ -45,7 +45,7 @@ class Judgement:
         self.explanation = Explanation()
         if self.test.strongest >= self.test.doubt and residuals.locates:
             tables = particulars(knowledge)[1]
-            self.explanation = Explainer(knowledge.bundle.site, tables, self.locator, self.test).explain()
+            self.explanation = Explainer(knowledge.bundle, tables, self.locator, self.test).explain()
 
     @cached_property
     def locator(self) -> Locator:
