@@ -143,7 +143,7 @@ class Judgement:
             if test.residuals.is_gauge[gateway, reading]:
                 yield f"{name} has moved"
             else:
-                yield f"{name} {'rose' if mean > 0 else 'fell'} by {abs(np.expm1(mean)):.1%}"
+                yield f"{name} {'rose' if mean > 0 else 'fell'} by {abs(np.expm1(min(mean, 1))):.1%}"
 
     def _moved_gauges(self, moved: Flags) -> list[str]:
         flags = moved[self.test.residuals.is_gauge].tolist()

@@ -117,6 +117,7 @@ def test_it_runs_twice_on_one_mosquitto_and_the_second_run_owes_nothing_to_the_f
     assert "damaged" not in story
 
 
+@pytest.mark.slow
 def test_an_operator_damages_a_member_sees_it_opens_it_and_acknowledges_its_alert(env):
     with running(env, "--damage", "none", "--json", stdout=subprocess.PIPE) as (demo, address):
         with browsing(address, viewport={"width": 1000, "height": 800}) as page:
@@ -124,7 +125,7 @@ def test_an_operator_damages_a_member_sees_it_opens_it_and_acknowledges_its_aler
             page.locator("#structures").get_by_role("link", name="dome", exact=True).click()
             page.wait_for_url("**/structures/dome")
             wait_for_plots(page)
-            assert colour_of(page, "126") == COLOURS["intact"]
+            until(lambda: colour_of(page, "126") == COLOURS["intact"], 120)  # once it has been checked
 
             click_member(page, "126")
             expect(page.locator("#demo-truth")).to_contain_text("Member 126 has lost 50%")

@@ -140,7 +140,7 @@ def test_a_bad_file_is_named_and_the_others_still_run(folder, tower_bundle, tmp_
         tmp_path / "narrow.npy",
         short,
         tmp_path / "absent.csv",
-        folder / "sound.csv",
+        folder / "healthy.npy",
     ]
     results = lamella_json("analyze", "--model", tower_bundle.path, *files, exit_code=2)
     assert [each["state"] for each in results] == ["unknown"] * 4 + ["intact"]

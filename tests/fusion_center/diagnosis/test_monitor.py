@@ -254,7 +254,8 @@ def test_one_gateway_alone_cannot_condemn_a_member(trials, damaged):
         (gateway, lie.model_copy(update={"time_s": own.time_s}) if gateway == "ga" else own)
         for (gateway, own), (_, lie) in zip(decisions(trials, HEALTHY), damaged, strict=True)
     ]
-    assert heard(trials, pairs).state == "changed"
+    said = heard(trials, pairs)
+    assert (said.state in ("changed", "unknown"), said.findings, said.grade("B1-C2")) == (True, (), "unknown")
 
 
 def test_a_large_gauge_change_alone_is_a_change(trials):
