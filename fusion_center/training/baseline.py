@@ -73,7 +73,7 @@ def given_pattern(
         reference, fitted[0], np.ones(features), none, np.zeros(0), lasting_windows, observed.floor
     )
     given = [
-        BAND_LEVEL * np.kron(np.eye(bands), np.eye(reference.shape[1]).ravel()),
+        BAND_LEVEL * (not site.ambient.steady) * np.kron(np.eye(bands), np.eye(reference.shape[1]).ravel()),
         DRIFT * Mounting(pattern, sensor_rows(site, gateway)).directions,
         none if drawn is None else drawn / np.sqrt(len(drawn)),
     ]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
 
 from fusion_center.events.joining import moment
 from fusion_center.training.baseline import Learned
@@ -111,7 +112,10 @@ def _steps(series: Floats, weather: Floats, lasting: Floats) -> _Steps:
     steps, left = after @ unexplained, unexplained @ values
     weights = np.sum(steps**2, axis=1, keepdims=True) + 1e-9
     sizes = steps @ left / weights
-    noise = (np.sum(left**2, axis=0) - sizes**2 * weights).clip(0) / max(np.trace(unexplained) - 1, 0.1)
+    freedom = max(np.trace(unexplained) - 1, 1)
+    noise = (np.sum(left**2, axis=0) - sizes**2 * weights).clip(0) / freedom
+    # It is measured on few blocks, and among so many parts some will have too little by chance.
+    noise *= (stats.t.isf(stats.norm.sf(SURE_PART), freedom) / SURE_PART) ** 2
     # The weather's share of the difference between the two sides is not known exactly.
     sides = after / after.sum(axis=1, keepdims=True) - (1 - after) / (1 - after).sum(axis=1, keepdims=True)
     variances = noise / weights + lasting + (SLOPE_ERROR * (sides @ values - sizes)) ** 2

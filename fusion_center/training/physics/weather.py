@@ -39,6 +39,7 @@ class Weather:
 
         Unless `varied`, the structure is the same in every state, which spares solving it again.
         """
+        varied &= not self._fit.dynamics.frame.site.ambient.steady
         seasons = SEASONS * (2 * (np.arange(states) + self._rng.random(states)) / states - 1)
         drawn = [
             self._state(mixtures, *(self._varied(season, error) if varied else [self._fit.dynamics] * 2))
