@@ -12,7 +12,7 @@ test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 test-slow: .venv/dev
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 2 --dist loadfile
 
 check: .venv/dev
 	$(BIN)/ruff check .
