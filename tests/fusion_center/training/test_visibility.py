@@ -18,7 +18,7 @@ def test_members_are_seen_alike_or_unseen():
         "half": [0, 10, 0.1],
         "faint": [0, 0, 1],
     }
-    found = sights(list(signatures), gram_of([*signatures.values()]), alarm=4)
+    found = sights(list(signatures), gram_of([*signatures.values()]), alarm=2)
     assert [(sight.seen, sight.mistaken_for) for sight in found] == [
         (True, None),
         (True, None),
