@@ -31,10 +31,9 @@ class Checked:
         self._finest = float(limits.min(initial=np.inf))
         members = self.parts & residuals.members
         # A signature grows with the loss no faster than the odds loss / (1 - loss) do.
-        odds = residuals.moderate / (1 - residuals.moderate) / margins[members].min(initial=np.inf)
-        odds = max(
-            odds, residuals.moderate / (1 - residuals.moderate) * residuals.least[members].max(initial=0)
-        )
+        moderate = residuals.moderate / (1 - residuals.moderate)
+        shown = moderate / margins[members].min(initial=np.inf)
+        odds = max(shown, moderate * residuals.least[members].max(initial=0))
         shifts = limits[limits <= max(COARSEST_SHIFT, min(self._finest, 1))]
         self.coverage = Coverage(
             members_checked=int(members.sum()) if residuals.member_count else None,

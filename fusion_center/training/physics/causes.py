@@ -9,13 +9,13 @@ from fusion_center.training.physics.changes import Changes
 from fusion_center.training.physics.fitting import Fit
 from fusion_center.training.physics.unknowns import GIVE
 from shared.arrays import Floats
+from shared.frame.damage import HALF_SOFT
 from shared.frame.snow import snow_cover
 from shared.frame.structure import gauge_row
 from shared.site import Site
 
 MOST_LOAD = 0.6  # of the structure's own mass: the added load of size 1
 SIDES = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
-HALF_SOFT = 0.3  # a fixed support that has lost half rests on springs this share as stiff as its members
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,9 @@ class Fit:
     bands: Bands
     misfits: list[Floats]  # each gateway's root mean square in each band
 
-    def density(self, dynamics: Dynamics, stretch: float = 0.0) -> Floats:
+    def density(self, dynamics: Dynamics) -> Floats:
         """Of that structure, under the fitted loads."""
-        transfers = self.loading.transfers(dynamics, self.bands.hz, stretch)
+        transfers = self.loading.transfers(dynamics, self.bands.hz)
         return self.bands.density(np.concatenate(transfers, axis=2))
 
 
