@@ -1,7 +1,10 @@
 """What the last hour's evidence could have seen. `intact` says no more than this."""
 
+import math
+
 import numpy as np
 
+from fusion_center.diagnosis.residuals import Residuals
 from fusion_center.diagnosis.sequential import HOUR, Test
 from shared.arrays import Flags, Floats
 from shared.protocol.verdict import Coverage
@@ -23,37 +26,43 @@ class Checked:
 
     def __init__(self, test: Test, working: Flags, doubted: Flags | None) -> None:
         residuals, self._test = test.residuals, test
-        margins = shows(self._precisions(test.counts[:, HOUR], test.weights[:, HOUR] * working), test.alarm)
-        self.parts: Flags = residuals.watched & (margins >= 1) & np.append(working, True)[residuals.homes]
+        counts, weights = test.counts[:, HOUR], test.weights[:, HOUR]
+        hour = np.full(len(counts), test.lengths[HOUR], np.float32)
+        # The hour so far; a full hour of the usual shaking; and a full hour of the present shaking.
+        hours = [counts, hour, hour], [weights * working, hour, hour * weights / np.maximum(counts, 1)]
+        margins, usual, present = shows(self._precisions(*map(np.array, hours)), test.alarm)
+        self._usually_in_sight: Flags = residuals.watched & (usual >= IN_SIGHT)
+        self._in_sight: Flags = residuals.watched & (present >= IN_SIGHT)
+        at_home = np.array([*working.tolist(), True])[residuals.homes]
+        self.parts: Flags = residuals.watched & (margins >= 1) & at_home
         if doubted is not None:
             self.parts &= ~doubted
-        limits = test.alarm * test.errors[working, HOUR][residuals.is_shift[working]]
-        self._finest = float(limits.min(initial=np.inf))
+        self._finest, shift = math.inf, None
         members = self.parts & residuals.members
-        # A signature grows with the loss no faster than the odds loss / (1 - loss) do.
-        moderate = residuals.moderate / (1 - residuals.moderate)
-        shown = moderate / margins[members].min(initial=np.inf)
-        odds = max(shown, moderate * residuals.least[members].max(initial=0))
-        shifts = limits[limits <= max(COARSEST_SHIFT, min(self._finest, 1))]
+        if not (checked := int(np.count_nonzero(members))):
+            limits = test.alarm * test.errors[working, HOUR][residuals.is_shift[working]]
+            self._finest = float(limits.min(initial=np.inf))
+            shifts = limits[limits <= max(COARSEST_SHIFT, min(self._finest, 1))]
+            shift = round(float(shifts.max()), 4) if len(shifts) else None
         self.coverage = Coverage(
-            members_checked=int(members.sum()) if residuals.member_count else None,
+            members_checked=checked if residuals.member_count else None,
             members=residuals.member_count or None,
-            loss=float(np.ceil(100 * odds / (1 + odds)) / 100) if members.any() else None,
-            frequency_shift=round(float(shifts.max()), 4) if len(shifts) and not members.any() else None,
-            seconds=round(float(test.counts[working, HOUR].max(initial=0)) * test.evidence.window_s, 1),
+            loss=_loss(residuals, margins[members].min(), residuals.least[members].max())
+            if checked
+            else None,
+            frequency_shift=shift,
+            seconds=round(float((counts * working).max()) * test.evidence.window_s, 1),
         )
 
     def lacking(self) -> str | None:
         """Why this is not enough for `intact`."""
-        test, residuals = self._test, self._test.residuals
-        hour = np.full(len(test.counts), test.lengths[HOUR])
-        usual = residuals.watched & (shows(self._precisions(hour, hour), test.alarm) >= IN_SIGHT)
-        if usual.any() and (residuals.locates or self._finest > COARSEST_SHIFT):
-            weights = hour * test.weights[:, HOUR] / test.counts[:, HOUR].clip(1)
-            now = residuals.watched & (shows(self._precisions(hour, weights), test.alarm) >= IN_SIGHT)
-            if now.sum() < LEAST_IN_SIGHT * usual.sum():
+        residuals, usual, now = self._test.residuals, self._usually_in_sight, self._in_sight
+        # With a frame only members earn it: sound connections and bearings say nothing of those.
+        earning = residuals.members if residuals.locates else residuals.watched
+        if (usual & earning).any() and (residuals.locates or self._finest > COARSEST_SHIFT):
+            if _is_few(now, usual) or _is_few(now & earning, usual & earning):
                 return "the shaking is too weak, or too unlike the baseline's, to check the structure"
-            waiting = int(np.sum(now & ~self.parts))
+            waiting = np.count_nonzero(now & ~self.parts)
             return f"too few windows so far to check {waiting} of the parts in sight" if waiting else None
         if residuals.locates:
             return "the sensors cannot check any member for a moderate loss: see `lamella check`"
@@ -66,7 +75,18 @@ class Checked:
         return None
 
     def _precisions(self, counts: Floats, weights: Floats) -> Floats:
-        residuals = self._test.residuals
-        lasting = (counts * self._test.widening[:, HOUR])[:, None] * self._test.score_lasting
-        precisions: Floats = weights @ (residuals.answers**2 / (residuals.noise + lasting))
+        """Of so many windows, of so much weight in all, each given as (cases, gateways): (cases, scores)."""
+        test = self._test
+        gains = test.gains(counts.T, test.widening[:, HOUR, None])
+        precisions: Floats = np.einsum("gsc,gc,sg->sc", gains, test.residuals.answers, weights)
         return precisions
+
+
+def _is_few(now: Flags, usual: Flags) -> bool:
+    return bool(np.count_nonzero(now) < LEAST_IN_SIGHT * np.count_nonzero(usual))
+
+
+def _loss(residuals: Residuals, margin: float, least: float) -> float:
+    """The smallest that would have shown. A signature grows no faster than the odds loss / (1 - loss) do."""
+    odds = residuals.moderate / (1 - residuals.moderate) * max(1 / float(margin), float(least))
+    return math.ceil(100 * odds / (1 + odds)) / 100

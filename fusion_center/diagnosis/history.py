@@ -9,7 +9,7 @@ import numpy as np
 from fusion_center.diagnosis.residuals import Residuals
 from fusion_center.diagnosis.seasons import Expected, Seasons, borrowed, common_shifts, mean_of
 from fusion_center.diagnosis.warmth import HOUR_S, PAST_HOURS, warmth
-from shared.arrays import Flags, Floats
+from shared.arrays import Flags, Floats, Integers
 from shared.protocol.decision import Decision, SensorFault
 
 STEP = 1 / 32  # scores are kept as 16-bit counts of this, which is far below their noise
@@ -53,32 +53,31 @@ class History:
         window_s: float,
     ) -> None:
         self._residuals, self._seasons, self._window_s = residuals, seasons, window_s
-        self._hours = np.full((2, gateways, PAST_HOURS), np.nan)  # each hour's first time and temperature
+        self._hours = Hours(gateways)
         scores, readings = (len(residuals.names), residuals.readings.shape[1]) if residuals else (0, 0)
         self._times_s = np.full((gateways, memory), -np.inf)
         self._rows = np.full((gateways, memory, _FIELDS + readings), np.nan, np.float32)
         self._scores = np.full((gateways, memory, scores), 0, np.int16)  # written now, so it never grows
         self._faults: list[tuple[SensorFault, ...]] = [()] * gateways
         self._newest_s = [-math.inf] * gateways
+        self._firsts = memory * np.arange(gateways)[:, None]  # each gateway's first place among all
 
     def add(self, gateway: int, time_s: float, decision: Decision, scores: Floats, readings: Floats) -> None:
-        hour = time_s // HOUR_S
-        noted = self._hours[:, gateway, int(hour % PAST_HOURS)]
-        if not (hour * HOUR_S <= noted[0] <= time_s or noted[0] // HOUR_S > hour):
-            noted[:] = time_s, math.nan if decision.temperature_c is None else decision.temperature_c
+        temperature_c = _bounded(decision.temperature_c, HOTTEST_C)
+        self._hours.note(gateway, time_s, temperature_c)
         times_s, near_s = self._times_s[gateway], self._window_s / 4
-        place = np.abs(times_s - time_s).argmin()
-        if abs(times_s[place] - time_s) >= near_s and times_s[place := times_s.argmin()] > time_s:
-            return
+        place = times_s.argmin()
+        if time_s < self._newest_s[gateway] + 2 * near_s:  # late, or repeated
+            if abs(times_s[nearest := np.abs(times_s - time_s).argmin()] - time_s) < near_s:
+                place = nearest
+            elif times_s[place] > time_s:
+                return
         times_s[place] = time_s
         weight = 1 / max(decision.spread, 0.1) if decision.shifts else 0.0
-        head = [
-            math.nan if each is None else each for each in (weight, decision.temperature_c, decision.energy)
-        ]
-        row = self._rows[gateway, place]
-        row[:] = math.nan
-        row[: _FIELDS + len(readings)] = np.concatenate([head, readings]).clip(-LARGEST, LARGEST)
-        self._scores[gateway, place] = np.rint(scores / STEP).clip(-32767, 32767)
+        others = (_bounded(each, LARGEST) for each in (decision.energy, *readings.tolist()))
+        row = [weight, temperature_c, *others]
+        self._rows[gateway, place] = row + [math.nan] * (self._rows.shape[2] - len(row))
+        self._scores[gateway, place] = np.minimum(np.maximum(np.rint(scores / STEP), -32767), 32767)
         if time_s > self._newest_s[gateway] - near_s:
             self._newest_s[gateway], self._faults[gateway] = time_s, decision.faults
 
@@ -86,20 +85,25 @@ class History:
         """None before the first window."""
         if (newest_s := max(self._newest_s)) == -math.inf:
             return None
-        gateways, memory = self._times_s.shape
-        order, ranks = np.argsort(-self._times_s), np.arange(memory)
-        ages = np.floor((newest_s - np.take_along_axis(self._times_s, order, 1)) / self._window_s + 0.5)
-        ages = np.maximum.accumulate(ages - ranks, axis=1) + ranks  # no two windows share an age
-        own, rank = np.nonzero(ages < memory)
-        places = np.full((gateways, memory), -1)
-        places[own, ages[own, rank].astype(int)] = own * memory + order[own, rank]
-        heard, rows = places >= 0, self._rows.reshape(gateways * memory, -1)[places]
+        places = self._places(newest_s)
+        heard, rows = places >= 0, self._rows.reshape(places.size, -1).take(places, axis=0)
         rows[~heard] = np.nan
-        scores = self._scores.reshape(gateways * memory, -1)[places] * np.float32(STEP)
+        scores = self._scores.reshape(places.size, -1).take(places, axis=0).astype(np.float32)
+        scores *= STEP
         readings, beyond_c, expected = self._compensated(rows[..., _FIELDS:], rows[..., 1], heard, newest_s)
         weights = np.where(heard, rows[..., 0], 0)
         arrays = heard, weights, scores, rows[..., 2], readings, beyond_c
         return Evidence(newest_s, self._window_s, self._faults, *arrays, expected)
+
+    def _places(self, newest_s: float) -> Integers:
+        """(gateways, ages): where each window is kept, among all the gateways'; -1 where there is none."""
+        gateways, memory = self._times_s.shape
+        order, ranks = (-self._times_s).argsort(kind="stable") + self._firsts, np.arange(memory)
+        ages = np.floor((newest_s - self._times_s.take(order)) / self._window_s + 0.5)
+        ages = np.maximum.accumulate(ages - ranks, axis=1) + ranks  # no two windows share an age
+        places = np.full((gateways, memory + 1), -1)  # those that are too old fall into the last column
+        places[np.arange(gateways)[:, None], np.minimum(ages, memory).astype(int)] = order
+        return places[:, :-1]
 
     def _compensated(
         self, readings: Floats, temperatures_c: Floats, heard: Flags, newest_s: float
@@ -110,21 +114,45 @@ class History:
         if not residuals.has_thermometer:
             means = seasons.at(seasons.offsets, common_shifts(readings))
             return readings - means, np.zeros(heard.shape), None
-        temperatures_c = temperatures_c.clip(-HOTTEST_C, HOTTEST_C)
         ages = heard.shape[1]
-        times_s = newest_s - np.arange(ages) * self._window_s
-        hours_s, hours_c = self._earlier_hours(times_s[-1])
-        past = warmth(np.append(hours_s, times_s[::-1]), np.append(hours_c, mean_of(temperatures_c)[::-1]))
+        times_s = newest_s - np.arange(ages)[::-1] * self._window_s
+        hours_s, hours_c = self._hours.before(times_s[0])
+        air_c = np.concatenate([hours_c, mean_of(temperatures_c)[::-1]])
+        past = warmth(np.concatenate([hours_s, times_s]), air_c)
         readings, temperatures_c = borrowed(residuals, readings, temperatures_c)
         expected = seasons.expected(temperatures_c, past.newest(ages), residuals.slope_errors)
         return readings - expected.means, np.where(heard, seasons.beyond(temperatures_c), 0), expected
 
-    def _earlier_hours(self, until_s: float) -> tuple[Floats, Floats]:
-        """Their times, and the gateways' mean temperatures."""
-        times_s, temperatures_c = self._hours
-        hours = np.arange(1 - PAST_HOURS, 1) + until_s // HOUR_S
-        places = (hours % PAST_HOURS).astype(int)
-        own = (times_s[:, places] // HOUR_S == hours) & (times_s[:, places] < until_s)
-        times_s, temperatures_c = (mean_of(np.where(own, each[:, places], np.nan)) for each in self._hours)
-        known = np.isfinite(temperatures_c)
-        return times_s[known], temperatures_c[known].clip(-HOTTEST_C, HOTTEST_C)
+
+def _bounded(value: float | None, limit: float) -> float:
+    return math.nan if value is None else limit if value > limit else -limit if value < -limit else value
+
+
+class Hours:
+    """Each gateway's first temperature of each hour, for longer than whole windows are kept."""
+
+    def __init__(self, gateways: int) -> None:
+        self._times_s, self._temperatures_c = np.full((2, gateways, PAST_HOURS), np.nan)
+        self._found: tuple[Floats, Floats] = np.zeros(0), np.zeros(0)
+        self._since_s = self._until_s = math.inf  # between which that answer holds
+
+    def note(self, gateway: int, time_s: float, temperature_c: float) -> None:
+        hour = time_s // HOUR_S
+        place = gateway, int(hour % PAST_HOURS)
+        noted_s = self._times_s.item(place)
+        if not (hour * HOUR_S <= noted_s <= time_s or noted_s // HOUR_S > hour):
+            self._times_s[place], self._temperatures_c[place] = time_s, temperature_c
+            self._since_s = math.inf
+
+    def before(self, until_s: float) -> tuple[Floats, Floats]:
+        """Their times, and the gateways' mean temperatures. The answer changes only a few times an hour."""
+        if not self._since_s <= until_s < self._until_s:
+            hours = np.arange(1 - PAST_HOURS, 1) + until_s // HOUR_S
+            places = (hours % PAST_HOURS).astype(int)
+            times_s, temperatures_c = self._times_s[:, places], self._temperatures_c[:, places]
+            own = (times_s // HOUR_S == hours) & (times_s < until_s)
+            means_s, means_c = (mean_of(np.where(own, each, np.nan)) for each in (times_s, temperatures_c))
+            known = np.isfinite(means_c)
+            self._found, self._since_s = (means_s[known], means_c[known]), until_s
+            self._until_s = times_s.min(where=times_s >= until_s, initial=(hours[-1] + 1) * HOUR_S)
+        return self._found

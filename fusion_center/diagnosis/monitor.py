@@ -75,11 +75,12 @@ def unpacked(residuals: Residuals, gateway: int, decision: Decision) -> tuple[Fl
     sees, count = residuals.sees[gateway], int(residuals.shifts[gateway])
     scores, shifts = np.zeros(len(sees), np.float32), np.full(count, np.nan)
     if decision.scores or decision.shifts:
-        if (len(decision.scores), len(decision.shifts)) != (2 * int(sees.sum()), 2 * count):
+        if (len(decision.scores), len(decision.shifts)) != (2 * int(np.count_nonzero(sees)), 2 * count):
             raise BadMessage("its scores do not fit the model")
         scores[sees], shifts = np.frombuffer(decision.scores, "<f2"), np.frombuffer(decision.shifts, "<f2")
         if not np.isfinite(scores).all():
             raise BadMessage("its scores are not finite")
-    others = np.array([*map(decision.gauges.get, residuals.gauges[gateway]), *decision.curvature], float)
+    others = [*map(decision.gauges.get, residuals.gauges[gateway]), *decision.curvature]
     misfits = np.frombuffer(decision.misfits, "<f2", len(decision.misfits) // 2)
-    return scores, np.concatenate([shifts, others, misfits])[: residuals.readings.shape[1]]
+    readings = np.array([*shifts.tolist(), *others, *misfits.tolist()], float)
+    return scores, readings[: residuals.readings.shape[1]]

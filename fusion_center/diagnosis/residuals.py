@@ -79,7 +79,12 @@ class Residuals:
 
     @cached_property
     def locates(self) -> bool:
-        return bool((self.kinds == "part").any())
+        return bool(self.is_part.any())
+
+    @cached_property
+    def is_part(self) -> Flags:
+        flags: Flags = self.kinds == "part"
+        return flags
 
     @cached_property
     def has_thermometer(self) -> bool:

@@ -19,9 +19,8 @@ FROST_REACH = 3.0  # standard deviations: how far the frost's effect may be from
 def mean_of(values: Floats) -> Floats:
     """Over the gateways that have one; NaN where none has."""
     known = np.isfinite(values)
-    means: Floats = np.where(known, values, 0).sum(axis=0) / np.where(
-        known.any(axis=0), known.sum(axis=0), np.nan
-    )
+    counts = known.sum(axis=0)
+    means: Floats = np.where(known, values, 0).sum(axis=0) / np.where(counts, counts, np.nan)
     return means
 
 
@@ -33,6 +32,8 @@ def common_shifts(readings: Floats) -> Floats:
 def borrowed(residuals: Residuals, readings: Floats, temperatures_c: Floats) -> tuple[Floats, Floats]:
     """The readings and (gateways, times) temperatures, with the others' thermometers for one that lacks."""
     lacking = np.isnan(temperatures_c)
+    if not lacking.any():
+        return readings, temperatures_c
     temperatures_c = np.where(lacking, mean_of(temperatures_c), temperatures_c)
     warmer_c = np.nan_to_num(temperatures_c - residuals.ranges_c.mean(axis=1, keepdims=True)) * lacking
     return readings - warmer_c[..., None] * residuals.slopes[:, None], temperatures_c
@@ -77,7 +78,7 @@ class Seasons:
 
     def beyond(self, places: Floats) -> Floats:
         """How far (gateways, times) temperatures lie outside the knots."""
-        outside: Floats = np.maximum(self.knots[:, :1] - places, places - self.knots[:, -1:]).clip(0)
+        outside: Floats = np.maximum(np.maximum(self.knots[:, :1] - places, places - self.knots[:, -1:]), 0)
         return outside
 
     def at(self, table: Floats, places: Floats) -> Floats:
@@ -99,26 +100,31 @@ class Seasons:
 
     def expected(self, temperatures_c: Floats, warmth: Warmth, slope_errors: Floats) -> Expected:
         """At (gateways, times) temperatures."""
-        lags, frosts, errors = self.lags[:, None], self.frosts[:, None], self.frost_errors[:, None]
         # Where the last night is not known, it is taken to have been as like the commissioning's as it can.
         limit = np.where(warmth.unheard > 0.5, warmth.most_frost, warmth.frost)
-        frost = np.clip(self.first_frost, warmth.frost, limit)
-        colder = (frost - self.first_frost)[:, None]
-        beyond_c = np.nan_to_num(self.beyond(temperatures_c))[..., None]
-        variances = (
-            (self.at(self.errors, temperatures_c) + beyond_c * slope_errors[:, None]) ** 2
-            + (colder * errors) ** 2
-            + (warmth.unlagged[:, None] * self.usual_lag_c * lags) ** 2
+        frost = np.minimum(np.maximum(self.first_frost, warmth.frost), limit)
+        colder, less, more = frost - self.first_frost, warmth.least_frost - frost, warmth.most_frost - frost
+        beyond_c = np.fmax(self.beyond(temperatures_c), 0)[..., None]  # 0 for NaN
+        variances = (self.at(self.errors, temperatures_c) + beyond_c * slope_errors[:, None]) ** 2 + _effects(
+            (colder**2, self.frost_errors**2), (warmth.unlagged**2, (self.usual_lag_c * self.lags) ** 2)
         )
-        less, more = (warmth.least_frost - frost)[:, None], (warmth.most_frost - frost)[:, None]
         # A frost that nobody saw excuses a move only in the direction that frost is known to take.
-        reach = np.minimum(FROST_REACH * errors, np.abs(frosts))
-        lowest, highest = frosts - reach, frosts + reach
+        size = np.abs(self.frosts)
+        furthest = np.copysign(size + np.minimum(FROST_REACH * self.frost_errors, size), self.frosts)
+        rises, falls = np.maximum(furthest, 0), np.minimum(furthest, 0)
         return Expected(
-            means=self.at(self.offsets, temperatures_c) + warmth.lags_c[:, None] * lags + colder * frosts,
+            means=self.at(self.offsets, temperatures_c)
+            + _effects((warmth.lags_c, self.lags), (colder, self.frosts)),
             doubts=np.sqrt(variances),
-            below=np.minimum(np.minimum(less * highest, more * lowest), 0),
-            above=np.maximum(np.maximum(less * lowest, more * highest), 0),
-            frozen=colder[:, 0].clip(0),
-            thawed=(self.first_frost - warmth.least_frost).clip(0),
+            below=_effects((less, rises), (more, falls)),
+            above=_effects((more, rises), (less, falls)),
+            frozen=np.maximum(colder, 0),
+            thawed=np.maximum(self.first_frost - warmth.least_frost, 0),
         )
+
+
+def _effects(*causes: tuple[Floats, Floats]) -> Floats:
+    """(gateways, times, readings), from each cause's sizes (times,) and slopes (gateways, readings)."""
+    sizes, slopes = zip(*causes, strict=True)
+    effects: Floats = np.array(sizes).T @ np.array(slopes).swapaxes(0, 1)
+    return effects

@@ -64,50 +64,55 @@ class Test:
         self.alarm, self.doubt = alarm_level(residuals.tests, evidence.window_s), doubt_level(residuals.tests)
         self.lengths, within = spans(evidence.window_s, evidence.heard.shape[1])
         self.within: Flags = within > 0
-        counts = (evidence.heard @ within.T).clip(1)
-        beyond_c = np.nan_to_num(evidence.beyond_c) @ within.T / counts
-
-        weighted = within * evidence.weights[:, None]
-        self.weights: Floats = weighted.sum(axis=2)  # (gateways, spans)
-        self.counts: Floats = (evidence.weights > 0) @ within.T
-        self.widening: Floats = 1 + (beyond_c / DOUBLING_C) ** 2
+        # Each gateway's windows are summed over every span at once.
+        blind, expected = np.isnan(evidence.beyond_c), evidence.expected
+        strange = FROST_WIDENING * expected.frozen + THAW_WIDENING * expected.thawed if expected else 0
+        weighed = evidence.weights, evidence.weights > 0, evidence.heard
+        weather = np.fmax(evidence.beyond_c, 0), blind, evidence.heard * strange
+        sums = np.array([*weighed, *weather], np.float32) @ within.T
+        self.weights: Floats = sums[0]  # (gateways, spans)
+        self.counts: Floats = sums[1]
+        beyond_c, blindness, strangeness = sums[3:] / np.maximum(sums[2], 1)
+        self.widening: Floats = 1 + (beyond_c / DOUBLING_C) ** 2 + strangeness
         self.score_lasting: Floats = residuals.lasting
-        if expected := evidence.expected:
-            footings = (
-                1 + FOOTING_WIDENING * float(np.max(expected.frozen + expected.thawed)) * residuals.is_footing
-            )
-            self.score_lasting = residuals.lasting * footings.astype(np.float32)
-            strange = FROST_WIDENING * expected.frozen + THAW_WIDENING * expected.thawed
-            self.widening += (evidence.heard * strange) @ within.T / counts
-        gains = self.gains(self.counts)
-        self.precisions: Floats = np.einsum("gsc,gc,gs->sc", gains, residuals.answers, self.weights)
-        pulls = np.einsum("gsc,gsc->sc", gains, weighted @ evidence.scores)
-        self.sizes: Floats = pulls / self.precisions.clip(1e-12)  # as shares of the answers
-        matters = np.abs(self.sizes) > LEAST_SHARE * residuals.least
-        self.score_deviates: Floats = self.sizes * np.sqrt(self.precisions) * matters
-        self.score_deviates[self.sizes < 0] *= CONTRARY
+        if expected and (frost := float((expected.frozen + expected.thawed).max())):
+            footings = 1 + np.float32(FOOTING_WIDENING * frost) * residuals.is_footing
+            self.score_lasting = residuals.lasting * footings
+        self._test_scores(within)
+        self._test_readings(within, blindness)
+        if not residuals.locates:
+            self._hold_back_a_lone_mode()
 
+    def _test_scores(self, within: Floats) -> None:
+        residuals, evidence = self.residuals, self.evidence
+        gains = self.gains(self.counts, self.widening)
+        self.precisions: Floats = np.einsum("gsc,gc,gs->sc", gains, residuals.answers, self.weights)
+        pulls = np.einsum("gsc,gsc->sc", gains, (within * evidence.weights[:, None]) @ evidence.scores)
+        self.sizes: Floats = pulls / np.maximum(self.precisions, 1e-12)  # as shares of the answers
+        matters = np.abs(self.sizes) > (LEAST_SHARE * residuals.least).astype(np.float32)
+        deviates = self.sizes * np.sqrt(self.precisions) * matters
+        self.score_deviates: Floats = np.maximum(deviates, CONTRARY * deviates)
+
+    def _test_readings(self, within: Floats, blindness: Floats) -> None:
+        """`blindness` is the share of each span in which a gateway had no temperature."""
+        residuals, evidence, expected = self.residuals, self.evidence, self.evidence.expected
         read = np.isfinite(evidence.readings)
-        reads = within @ read.astype(np.float32)
-        self.means: Floats = within @ np.where(read, evidence.readings, 0) / reads.clip(1)
+        doubts = (expected.doubts, expected.below, expected.above) if expected else ()
+        sums = within @ np.where(read, [read, evidence.readings, *doubts], 0)
+        reads, means = sums[0], sums[1:] / np.maximum(sums[0], 1)
+        self.means: Floats = means[0]
         # With no thermometer working, the temperature may be anywhere in the baseline's range.
-        blind_c = (
-            np.isnan(evidence.beyond_c) @ within.T / counts * np.nan_to_num(np.diff(residuals.ranges_c)) / 4
-        )
+        blind_c = blindness * np.fmax(residuals.ranges_c[:, 1:] - residuals.ranges_c[:, :1], 0) / 4
         self.lasting: Floats = (
             residuals.reading_lasting[:, None] + (blind_c[..., None] * residuals.slopes[:, None]) ** 2
         )
         if expected:
-            doubts, below, above = (
-                within @ (each * read) / reads.clip(1)
-                for each in (expected.doubts, expected.below, expected.above)
-            )
-            self.lasting += doubts**2
-            self.means -= self.means.clip(below, above)
-        self.errors: Floats = np.sqrt(residuals.reading_noise[:, None] / reads.clip(1e-30) + self.lasting)
+            doubt, below, above = means[1:]
+            self.lasting += doubt**2
+            self.means -= np.minimum(np.maximum(self.means, below), above)
+        noise = residuals.reading_noise[:, None] / np.maximum(reads, 1e-30)
+        self.errors: Floats = np.sqrt(noise + self.lasting)
         self.reading_deviates: Floats = self.means / self.errors
-        if not residuals.locates:
-            self._hold_back_a_lone_mode()
 
     def _hold_back_a_lone_mode(self) -> None:
         """A new load can drag one gateway's reading of a mode to its neighbour. That only raises doubt."""
@@ -116,10 +121,10 @@ class Test:
             most = (self.doubt + self.alarm) / 2
             self.reading_deviates *= min(1, most / np.abs(self.reading_deviates).max())
 
-    def gains(self, counts: Floats) -> Floats:
+    def gains(self, counts: Floats | int, widening: Floats) -> Floats:
         """(gateways, spans, scores): each gateway's say in a fused score, for a window of unit weight."""
         residuals = self.residuals
-        lasting = (counts * self.widening).astype(np.float32)[..., None] * self.score_lasting[:, None]
+        lasting = (counts * widening)[..., None] * self.score_lasting[:, None]
         gains: Floats = residuals.answers[:, None] / (residuals.noise[:, None] + lasting)
         return gains
 
@@ -141,7 +146,7 @@ class Test:
         residuals, evidence = self.residuals, self.evidence
         if np.abs(self.score_deviates).max(initial=0) == self.strongest:
             span, score = np.unravel_index(np.abs(self.score_deviates).argmax(), self.score_deviates.shape)
-            gains = self.gains(np.full(self.counts.shape, 3.0))[:, span, score, None] * evidence.weights
+            gains = self.gains(3, self.widening[:, span, None])[..., score] * evidence.weights
             precisions = residuals.answers[:, score] @ gains
             series = np.sum(gains * evidence.scores[..., score], axis=0) / precisions.clip(1e-30)
             variances = np.where(precisions > 0, 1 / precisions.clip(1e-30), np.inf)

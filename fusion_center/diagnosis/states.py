@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -21,7 +22,9 @@ LEAST_WEIGHT = 0.02  # a window that counts for less than this share of a usual 
 FAR_C = 8.0  # further outside the baseline's temperatures, nothing is known to be intact
 GAUGE_ERROR = 0.5  # the share by which a gauge may move more or less than the frame predicts
 WAITING = "the newest windows differ from the baseline: waiting to see whether that lasts"
+UNEXPLAINED = "the vibration has left its baseline, and no member explains that"
 SILENT = (SensorFault(channel="*", kind="silent"),)
+Change = Literal["new", "lasting"] | None
 
 
 def sensor_faults(
@@ -53,48 +56,62 @@ class Judgement:
 
     def assessment(self) -> Assessment:
         test, said, residuals = self.test, self.explanation, self.test.residuals
-        troubles = list(self._troubles())
+        troubles, blind, moved = list(self._troubles()), self._no_thermometer(), self._moved()
         working = np.array([not trouble for trouble in troubles])
-        checked, moved = Checked(test, working, said.doubted), self._moved()
-        doubts = [*filter(None, troubles), *self._no_thermometer()]
-        departed = test.strongest >= test.doubt and (said.unexplained or moved.any() or not residuals.locates)
-        sure = test.strongest >= test.alarm
-        changed = departed and sure and test.lasted(test.course, test.passing_windows)
-        label = said.findings[0].member if said.findings else self._label() if changed else None
-        lacking = None if doubts or departed else checked.lacking()
+        checked, change = Checked(test, working, said.doubted), self._change(moved)
+        label = said.findings[0].member if said.findings else self._label() if change == "lasting" else None
+        doubts = [*[WAITING] * (change == "new"), *filter(None, troubles), *blind]
 
-        table: tuple[tuple[State, object], ...] = (
-            ("damaged", label),
-            ("changed", changed or said.added_load),
-            ("unknown", departed or doubts or lacking),
-            ("intact", True),
-        )
-        state = next(state for state, holds in table if holds)
+        state: State
+        if label:
+            state = "damaged"
+        elif change == "lasting" or said.added_load:
+            state = "changed"
+        else:
+            doubts = doubts or [*filter(None, [checked.lacking()])]
+            state = "unknown" if doubts else "intact"
 
-        reasons = [*dict.fromkeys(said.reasons), *self._changes(moved)] if changed or label else []
-        if said.added_load:
-            reasons.append(f"the change is most like {said.added_load.in_words()}, such as snow")
-        if departed and not changed:
-            reasons.append(WAITING)
-        if state == "changed" and not reasons:
-            reasons.append("the vibration has left its baseline, and no member explains that")
-        regional = residuals.locates and working.any() and not self._no_thermometer()
-        regional &= state != "changed" and not (departed and (said.unexplained or not said.findings))
-        unknown = residuals.names[~checked.parts & (residuals.kinds == "part")].tolist()
-        everything = not regional and (state != "intact" or bool(residuals.member_count))
+        # Members are graded one by one only while any change is known to lie in others.
+        placed = state != "changed" and (not change or (said.findings and not said.unexplained))
+        by_member = residuals.locates and placed and not all(troubles) and not blind
+        unknown: tuple[str, ...] | Literal["all"] = "all"
+        if by_member:
+            unchecked = residuals.names[residuals.is_part & ~checked.parts].tolist()
+            unknown = tuple(dict.fromkeys([*unchecked, *self._gauged(moved)]))
+        elif state == "intact" and not residuals.member_count:
+            unknown = ()
         return Assessment(
             time_s=self._evidence.newest_s,
             state=state,
-            reasons=(*reasons, *doubts, *([lacking] if lacking and state == "unknown" else [])),
+            reasons=(*self._reasons(state, change, moved), *doubts),
             findings=tuple(said.findings),
             candidates=tuple(said.candidates),
-            label=label or (HEALTHY if state == "intact" else None),
+            label=HEALTHY if state == "intact" else label,
             sensor_faults=sensor_faults(self._evidence, self._gateways, self._silent),
-            unknown="all" if everything else tuple(dict.fromkeys([*unknown, *self._gauged(moved)])),
-            coverage=None if everything and state != "intact" else checked.coverage,
+            unknown=unknown,
+            coverage=checked.coverage if by_member or state == "intact" else None,
             near=self._near(moved) if state in ("changed", "damaged") else (),
             added_load=said.added_load,
         )
+
+    def _change(self, moved: Flags) -> Change:
+        """Whether there is one that no finding accounts for."""
+        test = self.test
+        if test.strongest < test.doubt:
+            return None
+        if test.residuals.locates and not self.explanation.unexplained and not moved.any():
+            return None
+        lasting = test.strongest >= test.alarm and test.lasted(test.course, test.passing_windows)
+        return "lasting" if lasting else "new"
+
+    def _reasons(self, state: State, change: Change, moved: Flags) -> list[str]:
+        """What has changed."""
+        said, reasons = self.explanation, []
+        if state == "damaged" or change == "lasting":
+            reasons = [*dict.fromkeys(said.reasons), *self._changes(moved)]
+        if said.added_load:
+            reasons.append(f"the change is most like {said.added_load.in_words()}, such as snow")
+        return [UNEXPLAINED] if state == "changed" and not reasons else reasons
 
     def _troubles(self) -> Iterator[str | None]:
         """For each gateway, why it has no current evidence from working sensors."""
@@ -152,7 +169,7 @@ class Judgement:
 
     def _gauged(self, moved: Flags) -> list[str]:
         """The members whose gauges have moved."""
-        gauges = self._moved_gauges(moved)
+        gauges = self._moved_gauges(moved) if moved.any() else ()
         sensors = self._knowledge.bundle.site.sensors if gauges else ()
         return [sensor.member for sensor in sensors if sensor.name in gauges and sensor.member]
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from shared.arrays import Floats
 from shared.units import DAY_S
@@ -41,28 +40,38 @@ def warmth(times_s: Floats, temperatures_c: Floats) -> Warmth:
     if not known.any():
         none = np.zeros(len(times_s))
         return Warmth(none, none + 1, none, none, none + 1, none + 1)
-    steps_s = np.diff(times_s, prepend=times_s[0]).clip(0, 2 * DAY_S)  # a longer gap is no different
-    times_s = np.cumsum(steps_s)
-    now_c = np.interp(times_s, times_s[known], temperatures_c[known])
+    steps_s = np.minimum(np.maximum(_steps(times_s), 0), 2 * DAY_S)  # a longer gap is no different
+    times_s = steps_s.cumsum()
+    known_s, known_c = times_s[known], temperatures_c[known]
+    now_c = np.interp(times_s, known_s, known_c)
 
     # A run of temperatures is broken by a gap, or by a jump that no weather makes.
-    gaps_s, jumps_c = np.diff(times_s[known]), np.abs(np.diff(temperatures_c[known]))
-    broken = (gaps_s > 2 * HOUR_S) | (jumps_c > THERMOMETER_C + FASTEST_C_H * gaps_s / HOUR_S)
-    began_s = times_s[known][np.append(True, broken)]
-    began_s = began_s[(np.searchsorted(began_s, times_s, "right") - 1).clip(0)]
-    back_s = (times_s - began_s).clip(0, LAG_S)
-    lags_c = (np.interp(times_s - back_s, times_s, now_c) - now_c) * LAG_S / back_s.clip(LAG_S / 3)
+    gaps_s, jumps_c = _steps(known_s), np.abs(_steps(known_c))
+    begins = (gaps_s > 2 * HOUR_S) | (jumps_c > THERMOMETER_C + FASTEST_C_H / HOUR_S * gaps_s)
+    begins[0] = True
+    began_s = known_s[begins]
+    began_s = began_s[began_s[1:].searchsorted(times_s, "right")]
+    back_s = np.minimum(np.maximum(times_s - began_s, 0), LAG_S)
+    lags_c = (np.interp(times_s - back_s, times_s, now_c) - now_c) * LAG_S / np.maximum(back_s, LAG_S / 3)
 
-    hours = (times_s // HOUR_S).astype(int)
+    hours = (times_s / HOUR_S).astype(int)
     coldest_c = np.full(hours[-1] + LONGEST_THAW_H + 1, np.inf)
     np.fmin.at(coldest_c, hours + LONGEST_THAW_H, temperatures_c)
-    past_c = sliding_window_view(coldest_c, LONGEST_THAW_H + 1)[hours]
-    day_c = past_c[:, -THAW_H - 1 :]
-    unheard, night_c = np.isinf(day_c).mean(axis=1), np.minimum(day_c.min(axis=1), now_c)
-    at_worst_c = np.minimum(past_c.min(axis=1), night_c - NIGHT_C * unheard) - THERMOMETER_C
+    past_c = coldest_c[np.arange(LONGEST_THAW_H + 1)[:, None] + np.arange(hours[-1] + 1)]  # of each hour
+    day_c = past_c[-THAW_H - 1 :]
+    unheard = np.isinf(day_c).sum(axis=0)[hours] / len(day_c)
+    night_c = np.minimum(day_c.min(axis=0)[hours], now_c)
+    at_worst_c = np.minimum(past_c.min(axis=0)[hours], night_c - NIGHT_C * unheard) - THERMOMETER_C
     at_best_c = np.maximum(night_c + THERMOMETER_C, now_c - MILD_C)
-    frosts = (np.array([night_c, at_best_c, at_worst_c]) / FROZEN_C).clip(0, 1)
+    frosts = (np.array([night_c, at_best_c, at_worst_c]) / FROZEN_C).clip(0.0, 1.0)
     return Warmth(lags_c, 1 - back_s / LAG_S, frosts[0], frosts[1], frosts[2], unheard)
+
+
+def _steps(values: Floats) -> Floats:
+    """From each value's forerunner; 0 for the first. It takes a fifth of the time of `np.diff`."""
+    steps = np.zeros(len(values))
+    steps[1:] = values[1:] - values[:-1]
+    return steps
 
 
 def hindsight(times_s: Floats, temperatures_c: Floats) -> Floats:

@@ -53,7 +53,7 @@ class Coverage(Message):
             if self.members_checked and self.loss is not None:
                 checked += f" for a loss of {_limit(self.loss)} or more"
             clauses.append(checked)
-        if self.frequency_shift is not None and not self.members:
+        if self.frequency_shift is not None and not self.members_checked:
             clauses.append(f"a frequency shift of {_limit(self.frequency_shift)} would have shown")
         if self.seconds:
             clauses.append(f"on {duration(self.seconds)} of evidence")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from edge_node.scoring.pipeline import Pipeline
 from edge_node.windowing.conditioning import Conditioner
+from fusion_center.diagnosis import knowledge
 from fusion_center.diagnosis.monitor import Monitor
 from lamella.workflows.trials import Trials, commissioned
 from shared.protocol.decision import Decision
@@ -201,6 +202,16 @@ def test_intact_is_earned_and_says_what_it_covers(tower_bundle, trials):
     assert first.coverage.members_checked < last.coverage.members_checked == len(MEMBERS) - len(last.unknown)
     assert (last.coverage.members, last.coverage.seconds) == (len(MEMBERS), pytest.approx(3600, rel=0.02))
     assert 0.05 <= last.coverage.loss <= 0.3
+
+
+def test_connections_alone_do_not_earn_intact(tower_bundle, trials, monkeypatch):
+    residuals = knowledge.Knowledge.of(tower_bundle).residuals
+    members = np.arange(len(residuals.names)) < 3  # which hardly show; the other parts stand for connections
+    thin = replace(residuals, members=members, answers=np.where(members, 1e-3, 1) * residuals.answers)
+    monkeypatch.setitem(knowledge._residuals, tower_bundle.version, thin)
+    said = trials.run(HEALTHY, 1)
+    assert (said.state, said.coverage.members_checked) == ("unknown", 0)
+    assert "cannot check any member" in said.reasons[0]
 
 
 @pytest.mark.parametrize("weather", [{"wind": True}, {"fan": True}, {"wind": True, "fan": True}])

@@ -16,6 +16,10 @@ from shared.protocol.verdict import AddedLoad, Coverage
         ),
         (Coverage(members_checked=0, members=9, loss=0.3), "0 of 9 members checked; 9 not seen"),
         (
+            Coverage(members_checked=0, members=9, frequency_shift=0.01),
+            "0 of 9 members checked, a frequency shift of 1% would have shown; 9 not seen",
+        ),
+        (
             Coverage(frequency_shift=0.00121, seconds=21600),
             "a frequency shift of 0.13% would have shown, on 6 h of evidence",
         ),
