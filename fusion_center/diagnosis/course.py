@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shared.arrays import Flags, Floats
+from shared.arrays import Flags, Floats, Integers
 
 SWITCH = 16.0  # the cost of a step from one level to another: twice the log odds against it
 LEVEL_RATIO = 1.2  # between neighbouring levels
@@ -25,7 +25,7 @@ class Course:
         flags: Flags = self.heard & (self.levels > 0)
         return flags
 
-    @property
+    @cached_property
     def calm(self) -> int:
         """How many windows have been heard since it last showed."""
         return int(self.heard[: self.shown.argmax()].sum())
@@ -68,7 +68,7 @@ def over_windows(window_s: float, memory: int) -> int:
 
 
 def follow(series: Floats, variances: Floats, least: float, span: Flags, window_s: float) -> Course:
-    """The likeliest run of levels, none under `least`, through a series by age (Viterbi's algorithm).
+    """The likeliest run of levels, none under `least`, through a series by age.
 
     `variances` are infinite where there is no window. A change too faint to be followed is taken to have
     been steady over the ages in `span`.
@@ -79,13 +79,32 @@ def follow(series: Floats, variances: Floats, least: float, span: Flags, window_
     levels = np.append(0, least * LEVEL_RATIO**steps)
     spreads = variances[heard][:, None] + (WAVER * levels) ** 2
     costs = (values[:, None] - levels) ** 2 / spreads + np.log(spreads)
-    for later, now in zip(costs[:0:-1], costs[-2::-1], strict=True):
-        now += np.minimum(later, later[later.argmin()] + SWITCH)  # quicker than min() on so few
-    path = [int(costs[0].argmin())]
-    for row, lowest, best in zip(costs[1:], costs[1:].min(axis=1), costs[1:].argmin(axis=1), strict=True):
-        path.append(path[-1] if row[path[-1]] <= lowest + SWITCH else int(best))
     by_age = np.zeros(len(series))
-    by_age[heard] = levels[path]
+    by_age[heard] = levels[cheapest_path(costs)]
     if not by_age.any():
         by_age[span if (span & heard).any() else heard] = least
     return Course(by_age, heard, over_windows(window_s, len(series)))
+
+
+def cheapest_path(costs: Floats) -> Integers:
+    """A level for each of (ages, levels), newest first, where a step between levels costs SWITCH.
+
+    It is Viterbi's path. Each round below allows one step more, so a steady change takes two or three
+    rounds, where his algorithm takes one for each window.
+    """
+    # Beyond this a path would step aside and back, and larger costs would only blunt the sums.
+    costs = np.minimum(costs - costs.min(axis=1, keepdims=True), 3 * SWITCH)
+    totals = steady = costs[::-1].T.cumsum(axis=1)  # (levels, windows), oldest first, ending at that level
+    lowest, stepped = totals.min(axis=0), np.zeros(totals.shape)
+    for _ in costs:
+        stepped[:, 1:] = lowest[:-1] + SWITCH - steady[:, :-1]
+        totals = steady + np.minimum.accumulate(stepped, axis=1)
+        before, lowest = lowest, totals.min(axis=0)
+        if (lowest == before).all():
+            break
+    path, end = np.zeros(len(costs), int), len(costs)
+    while end:
+        level = totals[:, end - 1].argmin()
+        start = stepped[level, :end].argmin()
+        path[start:end], end = level, int(start)
+    return path[::-1]

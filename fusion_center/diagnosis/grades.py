@@ -54,5 +54,7 @@ class GradeTables:
 
     def grade(self, row: int, readings: Floats) -> grading.Graded:
         fused = self.edges[row], self._weights, self._network
-        chosen = grading.grade_by(self._method, readings, *fused)
-        return replace(grading.grade(readings[None], *fused), grade=np.array([chosen]))
+        graded = grading.grade(readings[None], *fused)
+        if self._method == "median":  # which is what that reports
+            return graded
+        return replace(graded, grade=np.array([grading.grade_by(self._method, readings, *fused)]))
