@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-from sqlalchemy import Executable, create_engine, func, select, true
+from sqlalchemy import Executable, Table, create_engine, func, select, true
 
 from benchmarks.proxy import Proxy
 from deploy.broker import BrokerProcess, EmbeddedBroker, Mosquitto, find_mosquitto
@@ -62,7 +62,9 @@ class DeliveryRig:
         self.hub = Child(python("lamella", "hub", *options), folder / "hub.log")
         self.children: list[Child] = [self.hub]
 
-    def gateway(self, name: str, source: Fields, keepalive_s: int = 30) -> Child:
+    def gateway(
+        self, name: str, source: Fields, keepalive_s: int = 30, program: Sequence[object] = ("lamella",)
+    ) -> Child:
         """Not yet started."""
         tables: dict[str, Fields] = {
             "": {"name": name, "model": self.bundle.path, "state": self.folder / "state"},
@@ -76,9 +78,7 @@ class DeliveryRig:
             for table, fields in tables.items()
         )
         (config := self.folder / f"{name}.toml").write_text("\n".join(lines))
-        self.children.append(
-            Child(python("lamella", "edge", "--config", config), self.folder / f"{name}.log")
-        )
+        self.children.append(Child(python(*program, "edge", "--config", config), self.folder / f"{name}.log"))
         return self.children[-1]
 
     def live_source(self, name: str) -> Fields:
@@ -99,6 +99,9 @@ class DeliveryRig:
         begun = func.count(decisions.c.epoch.distinct()) >= count
         query = select(true()).select_from(decisions).group_by(decisions.c.gateway).having(begun)
         wait_for(lambda: self._ask(query), timeout_s, self.hub, *watching)
+
+    def wait_for_rows(self, *tables: Table) -> None:
+        wait_for(lambda: all(self._ask(select(true()).select_from(each)) for each in tables), 30, self.hub)
 
     def _ask(self, query: Executable) -> object:
         with self._engine.connect() as connection:

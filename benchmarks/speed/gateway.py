@@ -11,18 +11,22 @@ import numpy as np
 import psutil
 
 from benchmarks.figure import Figure, at_least, at_most
-from benchmarks.rig import DAY_S, DeliveryRig, field_bundle, resident_mb, rig, simulate, wait_for
+from benchmarks.rig import DAY_S, SEED, DeliveryRig, field_bundle, resident_mb, rig, simulate, wait_for
+from benchmarks.speed import feed
+from benchmarks.speed.feed import PACKET_SAMPLES, RATE_HZ
 from deploy.processes import Child
 from edge_node.agent import LISTED_WINDOWS
 from edge_node.sources.cpsens import HEADERS
+from fusion_center.store.schema import events, mode_hours
 from shared.model.bundle import Bundle
 from shared.protocol import topics
 from shared.protocol.link import Broker, Link
 from shared.protocol.messages import HEARTBEAT_S, Status, encode
+from simulator.scenario import Earthquake, Scenario
+from simulator.simulation import Simulation
 
-CHANNELS, RATE_HZ = 9, 500.0
+CHANNELS = 9
 WORK = f"Gateway, {CHANNELS} channels at {RATE_HZ:g} Hz"
-PACKET_SAMPLES = 125
 FILE_WINDOWS, COPIES = 5, 60
 SENT_WINDOWS = 100
 IDLE_S = 20.0
@@ -38,7 +42,7 @@ def figures_for(bundle: Bundle) -> list[Figure]:
     name = next(name for name in bundle.manifest.gateways if len(bundle.site.channels(name)) == CHANNELS)
     figures = []
     with tempfile.TemporaryDirectory() as scratch:
-        for work in (flat_out, live, bytes_sent):
+        for work in (flat_out, live, hours_live, bytes_sent):
             with rig(Path(scratch, work.__name__), bundle) as system:
                 system.start_hub()
                 figures += work(system, name)
@@ -49,21 +53,12 @@ def flat_out(system: DeliveryRig, name: str) -> list[Figure]:
     """By processor time, imports included, until the hub has acknowledged the last window."""
     recording = simulate(system.bundle, system.folder, FILE_WINDOWS, RATE_HZ)[name]
     gateway = system.gateway(name, {"kind": "replay", "files": [recording] * COPIES, "speed": 0})
-    seconds, peak_mb, own_mb = 0.0, 0.0, 0.0
-    gateway.start()
-    process = psutil.Process(gateway.pid)
-    process.cpu_affinity(process.cpu_affinity()[-1:])
-    while gateway.wait(0.05) is None:
-        peak_mb = max(peak_mb, _memory_mb(gateway, "VmHWM"))
-        own_mb = max(own_mb, _memory_mb(gateway, "RssAnon"))
-        with suppress(psutil.NoSuchProcess):
-            seconds = sum(process.cpu_times()[:2])
+    seconds, peak_mb, _ = _to_its_end(gateway)
     system.wait_for_count(FILE_WINDOWS * COPIES, 0, [gateway])
     played_s = FILE_WINDOWS * COPIES * system.bundle.manifest.sampling.window_s
     return [
         at_least(f"{WORK}: times real time on one core", played_s / seconds, 1000),
-        Figure(f"{WORK}: peak resident memory, MB", peak_mb),
-        Figure(f"{WORK}: of that, not the libraries' mapped files, MB", own_mb),
+        Figure(f"{WORK} replayed: peak resident memory, MB", peak_mb),
     ]
 
 
@@ -100,6 +95,25 @@ def live(system: DeliveryRig, name: str) -> list[Figure]:
     ]
 
 
+def hours_live(system: DeliveryRig, name: str) -> list[Figure]:
+    """Long enough to fill every buffer: an hour's modes, an earthquake, and the modes after it."""
+    site, packets = system.bundle.site, system.folder / "packets"
+    simulation = Simulation(site, seed=SEED, weather_seed=1, rate_hz=RATE_HZ)
+    calm = [simulation.step()[name][0] for _ in range(FILE_WINDOWS)]
+    simulation.scenario = Scenario(earthquake=Earthquake(0.05, (FILE_WINDOWS + 0.5) * site.sampling.window_s))
+    with packets.open("wb") as file:
+        for block in [*calm * 7, simulation.step()[name][0], *calm * 2]:
+            columns = [block.channels.index(channel) for channel in site.channels(name)]
+            file.write(block.samples[:, columns].astype(np.float32).tobytes())
+    gateway = system.gateway(name, system.live_source(name), program=(feed.__name__, packets))
+    _, peak_mb, own_mb = _to_its_end(gateway)
+    system.wait_for_rows(events, mode_hours)
+    return [
+        at_most(f"{WORK} live: peak resident memory over hours, with modes and an event, MB", peak_mb, 110),
+        Figure(f"{WORK} live: of that, not the libraries' mapped files, MB", own_mb),
+    ]
+
+
 def bytes_sent(system: DeliveryRig, _: str) -> list[Figure]:
     """Decisions are counted on the wire. Heartbeats go by the clock, so a day of the longest is added."""
     site, version = system.bundle.site, system.bundle.version
@@ -122,6 +136,20 @@ def bytes_sent(system: DeliveryRig, _: str) -> list[Figure]:
         at_least("Bytes sent: times fewer than the samples as float32", raw / sent, 100),
         Figure("Bytes sent by a gateway a day, MB", sent / len(gateways) / 1e6),
     ]
+
+
+def _to_its_end(gateway: Child) -> tuple[float, float, float]:
+    """Runs it on one core. Returns its processor time, its peak MB, and its peak without mapped files."""
+    seconds, peak_mb, own_mb = 0.0, 0.0, 0.0
+    gateway.start()
+    process = psutil.Process(gateway.pid)
+    process.cpu_affinity(process.cpu_affinity()[-1:])
+    while gateway.wait(0.05) is None:
+        peak_mb = max(peak_mb, _memory_mb(gateway, "VmHWM"))
+        own_mb = max(own_mb, _memory_mb(gateway, "RssAnon"))
+        with suppress(psutil.NoSuchProcess):
+            seconds = sum(process.cpu_times()[:2])
+    return seconds, peak_mb, own_mb
 
 
 def _memory_mb(child: Child, field: str) -> float:

@@ -10,7 +10,7 @@ from shared.model.runtime import OnnxModel
 class Svms:
     def __init__(self, bundle: Bundle, gateway: str) -> None:
         names = [name for name in bundle.manifest.files if name.startswith(f"gateways/{gateway}/svm")]
-        self._models = [OnnxModel(bundle.read(name)) for name in sorted(names)]
+        self._models = [OnnxModel(bundle.file(name)) for name in sorted(names)]
 
     def scores(self, features: Floats) -> Floats:
         """Every SVM's scores, in the order of their files' names."""

@@ -11,7 +11,7 @@ from edge_node.sources.live import LiveSource, Stream
 from edge_node.sources.packets import Assembler
 from edge_node.sources.source import WAIT_S
 from edge_node.sources.timing import steady_time
-from shared.recordings.shake_packet import parse_packet
+from shared.protocol.shake_packet import parse_packet
 
 # The Shake's clock is steered by NTP, so its packets' times wander. A lost packet is 25 samples.
 SLACK_SAMPLES = 5

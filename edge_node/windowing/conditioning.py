@@ -181,7 +181,8 @@ class Conditioner:
 
         self._first = min(margin_samples(self._ratio), inside.stop)
         kept = raw[:, inside.stop - self._first :]
-        self._filled = kept.shape[1]
+        # A new array takes memory only as it fills, which leaves room for judging this window.
+        self._raw, self._filled = np.empty_like(self._raw), kept.shape[1]
         self._raw[:, : self._filled] = kept
         self._owed = (self._owed + size * self._ratio - span + 0.5) % 1 - 0.5
         self._absent, self._wrong_rate = set(), False

@@ -6,6 +6,7 @@ channels is fitted to the samples that did come, and the lost ones are drawn at 
 allows between their neighbours. Only the window itself is used, so no baseline can make it look healthier.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -23,8 +24,8 @@ TOUCHED = 0.3  # the share of its raw samples that a resampled one may lack
 REFITS = 3  # where losses are so scattered that the model has to be fitted to stand-ins as well
 
 
-def fill(raw: Floats, ratio: float) -> None:
-    """Replaces each NaN in (channels, samples), from a source `ratio` times as fast as the site."""
+def fill(raw: Sequence[Floats], ratio: float) -> None:
+    """Replaces each NaN in each channel's samples, from a source `ratio` times as fast as the site."""
     # A fast source is modelled on means of a few samples: the longer its gaps, the further it must remember.
     usual = np.median(np.concatenate([holes(np.isnan(row))[1] for row in raw]))
     step = max(1, int(np.clip(usual / GAP_STEPS, ratio / OVERSAMPLING[1], ratio / OVERSAMPLING[0])))
@@ -107,7 +108,7 @@ def _whitener(values: Floats, rows: Integers, order: int) -> Floats:
     return whitener.reshape(channels, order + 1, channels)
 
 
-def _draw(values: Floats, lost: Flags, whitener: Floats, rng: np.random.Generator) -> Floats:
+def _draw(values: Floats, lost: Flags, whitener: Floats, rng: "np.random.Generator") -> Floats:
     """The least-squares values that make the filter's output match fresh noise, which is an exact draw."""
     channels, taps, _ = whitener.shape
     order = taps - 1

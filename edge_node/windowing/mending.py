@@ -35,7 +35,7 @@ class Mender:
         if not holed and not spikes:
             self.forget()
             return faults, None
-        lost = ~(np.abs(raw) < LARGEST)
+        lost = np.array([~(np.abs(row) < LARGEST) for row in raw])
         self._check_holed(raw, lost, holed, checked, longest_gap(self._window_samples) * ratio)
 
         self._spiky = np.where(np.isin(np.arange(len(raw)), list(spikes)), self._spiky + 1, 0)
@@ -47,11 +47,10 @@ class Mender:
                 lost[row, touched.clip(0, raw.shape[1] - 1)] = True
 
         working = [row for row in range(len(raw)) if row not in faults]
-        if lost[working].any():
-            mended = raw[working]
-            mended[lost[working]] = np.nan
-            fill(mended, ratio)
-            raw[working] = mended
+        if lost.any(axis=1)[working].any():
+            for row in working:
+                raw[row, lost[row]] = np.nan
+            fill([raw[row] for row in working], ratio)
         return faults, lost
 
     def _check_holed(

@@ -76,8 +76,10 @@ def command(
 
 
 def _run(settings: "GatewaySettings", as_json: bool) -> None:
+    from edge_node.memory import return_freed_arrays
     from lamella.workflows.edge import run_gateway
 
+    return_freed_arrays()
     stop = stop_on_signal()
     if os.isatty(2):
         with progress_bar() as progress:

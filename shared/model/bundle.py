@@ -8,12 +8,13 @@ import hashlib
 import io
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, BinaryIO, Final, Literal
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -109,7 +110,8 @@ class Bundle:
             raise InputError(f"{file} does not exist: name a folder that `lamella train --out` wrote")
         bundle = cls(path, _parse(file.read_bytes(), file))
         for name in bundle.manifest.held():
-            bundle.read(name)
+            with bundle._verified(name):
+                pass
         return bundle
 
     @classmethod
@@ -212,15 +214,23 @@ class Bundle:
         return next(whole, self.manifest).revision
 
     def read(self, name: str) -> bytes:
-        file = self.file(name)
-        data = file.read_bytes() if file.is_file() else None
-        if data is None or hashlib.sha256(data).hexdigest() != self.manifest.files.get(name):
-            raise InputError(f"{file} is missing or fails its checksum: copy the model again, or retrain it")
-        return data
+        with self._verified(name) as stream:
+            return stream.read()
 
     def arrays(self, name: str) -> dict[str, Any]:
-        with np.load(io.BytesIO(self.read(name)), allow_pickle=False) as arrays:
+        with self._verified(name) as stream, np.load(stream, allow_pickle=False) as arrays:
             return dict(arrays)
+
+    @contextmanager
+    def _verified(self, name: str) -> Iterator[BinaryIO]:
+        """The open file. It is checked piece by piece, since a gateway has no memory for a second copy."""
+        if (file := self.file(name)).is_file():
+            with file.open("rb") as stream:
+                if hashlib.file_digest(stream, "sha256").hexdigest() == self.manifest.files.get(name):
+                    stream.seek(0)
+                    yield stream
+                    return
+        raise InputError(f"{file} is missing or fails its checksum: copy the model again, or retrain it")
 
     def revisions(self) -> list[Manifest]:
         """Every revision in the folder, oldest first."""

@@ -5,12 +5,12 @@ packet's squared filter gain. Weighting the cross-spectra likewise gives each ba
 channels, whose diagonal is the paper's energy and whose other entries carry mode shape.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import cast
 
 import numpy as np
-import pywt
 
 from shared.arrays import Complexes, Floats
 
@@ -21,9 +21,7 @@ TAPERED = 0.06  # the share of a window that fades in and out, so that strong ba
 def packet_gains(wavelet: str, level: int, samples: int) -> Floats:
     """Weights (bands, bins) that turn `|rfft|²` into each packet's energy, lowest band first."""
     bins = np.arange(samples // 2 + 1)
-    taps = np.array(pywt.Wavelet(wavelet).filter_bank[:2])
-    folded = np.pad(taps, ((0, 0), (0, -taps.shape[1] % samples))).reshape(2, -1, samples).sum(axis=1)
-    halves = np.abs(np.fft.fft(folded)) ** 2 / 2
+    halves = _halves(wavelet, samples)
     gains = np.where((bins == 0) | (2 * bins == samples), 1.0, 2.0)[None] / samples
     for depth in range(level):
         gains = (gains[:, None] * halves[:, (bins << depth) % samples]).reshape(-1, len(bins))
@@ -31,6 +29,20 @@ def packet_gains(wavelet: str, level: int, samples: int) -> Floats:
     ordered: Floats = gains[bands ^ (bands >> 1)].astype(np.float32)  # packets come in Gray-code order
     ordered[ordered < 1e-25] = 0  # subnormal numbers slow the product down
     return ordered
+
+
+def _halves(wavelet: str, samples: int) -> Floats:
+    """The share of each bin's power that the wavelet's low-pass filter keeps, and its high-pass filter."""
+    if wavelet.startswith("db"):  # Daubechies' own formula saves a gateway the 3 MB of PyWavelets
+        order, angles = int(wavelet[2:]), np.pi * np.arange(samples) / samples
+        kept = np.array([np.cos(angles), np.sin(angles)]) ** 2
+        terms = [float(math.comb(order - 1 + k, k)) for k in reversed(range(order))]
+        return cast(Floats, kept**order * np.polyval(terms, kept[::-1]))
+    import pywt
+
+    taps = np.array(pywt.Wavelet(wavelet).filter_bank[:2])
+    folded = np.pad(taps, ((0, 0), (0, -taps.shape[1] % samples))).reshape(2, -1, samples).sum(axis=1)
+    return cast(Floats, np.abs(np.fft.fft(folded)) ** 2 / 2)
 
 
 def stretched(gains: Floats, stretch: float) -> Floats:

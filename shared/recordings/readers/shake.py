@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from shared.protocol.shake_packet import Packet, parse_packet
 from shared.recordings.clock import pace_of
 from shared.recordings.columns import Column, Columns, Unreadable
 from shared.recordings.options import ReadOptions
 from shared.recordings.readers.traces import Trace, from_traces
 from shared.recordings.readers.variables import require_loadable
-from shared.recordings.shake_packet import Packet, parse_packet
 
 
 def read(path: Path, options: ReadOptions) -> Columns:

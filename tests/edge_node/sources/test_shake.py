@@ -12,7 +12,7 @@ from edge_node.sources.channels import MappedChannel
 from edge_node.sources.packets import Assembler
 from edge_node.sources.shake import SLACK_SAMPLES, ShakeSettings
 from edge_node.windowing.conditioning import Conditioner
-from shared.recordings.shake_packet import parse_packet
+from shared.protocol.shake_packet import parse_packet
 from shared.site import Gateway, Sampling, Sensor, Site
 from tests.support.sensors import collect, gaps, joined
 
