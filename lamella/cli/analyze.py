@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lamella.cli.output import JsonFlag, note, print_json, print_table, progress_bar
-from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
+from lamella.cli.reading import reads_recordings
 from lamella.cli.sites import Model
 
 if TYPE_CHECKING:
     from lamella.workflows.analyze import Analysis
+    from shared.recordings import ReadOptions
 
 HEADINGS = ("file", "state", "label", "loss", "grade", "confidence", "sensor_faults", "remarks")
 
 
+@reads_recordings
 def command(
     model: Model,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings.")],
@@ -27,20 +29,13 @@ def command(
     ] = False,
     as_json: JsonFlag = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV alone.")] = False,
-    rate: Rate = None,
-    unit: Unit = None,
-    time_column: TimeColumn = None,
-    time_unit: TimeUnit = None,
-    variable: Variable = None,
-    channels: Channels = None,
-    month_first: MonthFirst = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Judge recordings with a model, with no broker. Exits 2 if a file could not be read."""
     from lamella.workflows.analyze import analyze
-    from shared.recordings import ReadOptions
     from shared.tables import write_csv
 
-    options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
     with progress_bar() as progress:
         results = analyze(model, files, options, together, progress)
     rows = [row for result in results for row in _rows(result)]

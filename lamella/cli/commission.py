@@ -7,14 +7,16 @@ import typer
 
 from lamella.cli.hub_options import Config, StoreAt
 from lamella.cli.output import JsonFlag, note, print_json, print_table, progress_bar
-from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
+from lamella.cli.reading import reads_recordings
 from lamella.cli.sites import Model
 from shared.errors import InputError
 
 if TYPE_CHECKING:
     from shared.model.bundle import FrameFit
+    from shared.recordings import ReadOptions
 
 
+@reads_recordings
 def command(
     model: Model,
     files: Annotated[
@@ -40,13 +42,8 @@ def command(
         int | None, typer.Option(metavar="REVISION", help="Go back to an earlier one.")
     ] = None,
     as_json: JsonFlag = False,
-    rate: Rate = None,
-    unit: Unit = None,
-    time_column: TimeColumn = None,
-    time_unit: TimeUnit = None,
-    variable: Variable = None,
-    channels: Channels = None,
-    month_first: MonthFirst = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Learn the healthy baseline, or extend it, from files or live."""
     from shared.model.bundle import Bundle
@@ -58,9 +55,7 @@ def command(
     before = Bundle.open(model).manifest if add else None
     if files:
         from lamella.workflows.commission import commission
-        from shared.recordings import ReadOptions
 
-        options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
         with progress_bar() as progress:
             bundle = commission(
                 model, files, options, progress, add=add, despite_damage=despite_damage, note=remark

@@ -1,12 +1,12 @@
 """lamella evaluate"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lamella.cli.output import JsonFlag, note, print_json, print_table, progress_bar
-from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
+from lamella.cli.reading import reads_recordings
 from lamella.cli.sites import (
     ConditionsOption,
     ExampleOption,
@@ -18,9 +18,13 @@ from lamella.cli.sites import (
 )
 from shared.errors import InputError
 
+if TYPE_CHECKING:
+    from shared.recordings import ReadOptions
+
 YEAR_H = 8784
 
 
+@reads_recordings
 def command(
     site_file: SiteArgument = None,
     site: SiteOption = None,
@@ -39,23 +43,16 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="The model to score on --recordings.")
     ] = None,
     as_json: JsonFlag = False,
-    rate: Rate = None,
-    unit: Unit = None,
-    time_column: TimeColumn = None,
-    time_unit: TimeUnit = None,
-    variable: Variable = None,
-    channels: Channels = None,
-    month_first: MonthFirst = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Score a site by simulation, or a model on labelled recordings."""
     from lamella.workflows.evaluate import evaluate_recordings, evaluate_site
-    from shared.recordings import ReadOptions
 
     if bool(recordings) != bool(model) or bool(recordings) == bool(site_file or site or example):
         raise InputError("evaluate one thing: a site.toml, an --example, or a --model on --recordings")
     with progress_bar() as progress:
         if model and recordings:
-            options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
             result = evaluate_recordings(model, recordings, options, progress)
         else:
             named = conditions or ("paper" if example == "paper" else "all")

@@ -1,37 +1,34 @@
 """lamella inspect"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lamella.cli.output import JsonFlag, note, print_json, print_table, progress_bar
-from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
+from lamella.cli.reading import reads_recordings
+
+if TYPE_CHECKING:
+    from shared.recordings import ReadOptions
 
 _GAPS_SHOWN = 10
 
 
+@reads_recordings
 def command(
     file: Annotated[Path, typer.Argument(help="Text, a workbook, .mat, .npy, TDMS, UFF, LVM or miniSEED.")],
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Draw each channel and its spectrum.")
     ] = None,
     as_json: JsonFlag = False,
-    rate: Rate = None,
-    unit: Unit = None,
-    time_column: TimeColumn = None,
-    time_unit: TimeUnit = None,
-    variable: Variable = None,
-    channels: Channels = None,
-    month_first: MonthFirst = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Show what is read from a recording: its rate, gaps and channels."""
     from dataclasses import asdict
 
     from lamella.workflows.inspect import inspect
-    from shared.recordings import ReadOptions
 
-    options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
     with progress_bar() as progress:
         found = inspect(file, options, plot, progress)
     for text in found.notes:

@@ -1,14 +1,18 @@
 """lamella modes"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lamella.cli.output import JsonFlag, note, print_json, print_table, progress_bar
-from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
+from lamella.cli.reading import reads_recordings
+
+if TYPE_CHECKING:
+    from shared.recordings import ReadOptions
 
 
+@reads_recordings
 def command(
     files: Annotated[
         list[Path], typer.Argument(help="Recordings that follow one another, or one for each gateway.")
@@ -23,19 +27,12 @@ def command(
         list[Path] | None, typer.Option(metavar="FILE", help="Write the modes as .csv or .uff. Repeatable.")
     ] = None,
     as_json: JsonFlag = False,
-    rate: Rate = None,
-    unit: Unit = None,
-    time_column: TimeColumn = None,
-    time_unit: TimeUnit = None,
-    variable: Variable = None,
-    channels: Channels = None,
-    month_first: MonthFirst = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Find the frequencies, damping and mode shapes in recordings."""
     from lamella.workflows.modes import modes
-    from shared.recordings import ReadOptions
 
-    options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
     with progress_bar() as progress:
         found = modes(files, options, site, plot, export or (), progress)
     for text in found.notes:

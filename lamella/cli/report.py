@@ -1,16 +1,20 @@
 """lamella report"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lamella.cli.hub_options import Config, StoreAt
 from lamella.cli.output import note, progress_bar
-from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
+from lamella.cli.reading import reads_recordings
 from shared.errors import InputError
 
+if TYPE_CHECKING:
+    from shared.recordings import ReadOptions
 
+
+@reads_recordings
 def command(
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Recordings.")] = None,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
@@ -24,18 +28,12 @@ def command(
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Such as 2026-03-01, in UTC.")] = None,
     until: Annotated[str | None, typer.Option(metavar="DATE", help="The last day, or a time.")] = None,
     days: Annotated[float | None, typer.Option(help="The period's length, in place of --since.")] = None,
-    rate: Rate = None,
-    unit: Unit = None,
-    time_column: TimeColumn = None,
-    time_unit: TimeUnit = None,
-    variable: Variable = None,
-    channels: Channels = None,
-    month_first: MonthFirst = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Write one printable HTML file, of a period in a hub's store or of recordings."""
     from lamella.workflows.hub_settings import open_store
     from lamella.workflows.report import report_files, report_period
-    from shared.recordings import ReadOptions
 
     errors = []
     if not files and not model:
@@ -48,7 +46,6 @@ def command(
     ):
         raise InputError("give --model DIR FILE... for recordings, or else a hub's --store and a period")
     else:
-        options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
         with progress_bar() as progress:
             errors = [
                 r.error for r in report_files(model, files, out, options, together, progress) if r.error

@@ -1,16 +1,20 @@
 """lamella train"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lamella.cli.output import note, progress_bar
-from lamella.cli.reading import Channels, MonthFirst, Rate, TimeColumn, TimeUnit, Unit, Variable
+from lamella.cli.reading import reads_recordings
 from lamella.cli.sites import ExampleOption, SiteOption, chosen_site
 from shared.errors import InputError
 
+if TYPE_CHECKING:
+    from shared.recordings import ReadOptions
 
+
+@reads_recordings
 def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the model goes.")],
     site: SiteOption = None,
@@ -22,23 +26,16 @@ def command(
     window: Annotated[
         int | None, typer.Option(help="Samples in a window, if not chosen to suit the modes.")
     ] = None,
-    rate: Rate = None,
-    unit: Unit = None,
-    time_column: TimeColumn = None,
-    time_unit: TimeUnit = None,
-    variable: Variable = None,
-    channels: Channels = None,
-    month_first: MonthFirst = False,
+    *,
+    options: "ReadOptions",
 ) -> None:
     """Train a model on a site's frame, or on labelled recordings."""
     from lamella.workflows.train import train_recordings, train_site
-    from shared.recordings import ReadOptions
 
     if bool(recordings) == bool(site or example):
         raise InputError("train on one thing: --site SITE.toml, --example or --recordings MANIFEST.csv")
     with progress_bar() as progress:
         if recordings:
-            options = ReadOptions(rate, unit, time_column, time_unit, variable, channels, month_first)
             bundle = train_recordings(recordings, out, options, window, progress)
         else:
             bundle = train_site(chosen_site(site, example)[0], out, progress)
