@@ -47,7 +47,7 @@ class Mender:
                 lost[row, touched.clip(0, raw.shape[1] - 1)] = True
 
         working = [row for row in range(len(raw)) if row not in faults]
-        if lost.any(axis=1)[working].any():
+        if any(lost[row].any() for row in working):
             for row in working:
                 raw[row, lost[row]] = np.nan
             fill([raw[row] for row in working], ratio)

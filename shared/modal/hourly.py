@@ -13,6 +13,7 @@ from shared.modal.mode import Mode
 OCTAVES = 4
 EXCERPTS = 16
 HANKEL_SIZE = 180
+VALUES_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class HourlyModes:
             self._correlator.skip((start_s - self._end_s) * self._rate_hz)
         else:
             self._start_s = start_s
-        self._correlator.add(rows.T)
+        for part in np.array_split(rows.T, 1 + rows.size // VALUES_AT_ONCE):
+            self._correlator.add(part)
         self._end_s, self._recorded_s = start_s + length_s, self._recorded_s + length_s
         if temperature_c is not None and np.isfinite(temperature_c):
             self._temperatures_c.append(temperature_c)

@@ -25,7 +25,7 @@ Label = Annotated[str, Field(min_length=1, max_length=200)]
 class Message(BaseModel):
     """Anything that crosses the network or is stored: immutable, and free of NaN and infinity."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class SensorFault(Message):

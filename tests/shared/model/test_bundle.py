@@ -96,7 +96,7 @@ def test_onnxruntime_leaves_no_trace_and_the_pipeline_imports_nothing_heavy(towe
         "import os, sys; from edge_node.scoring.pipeline import Pipeline;"
         "from shared.model.bundle import Bundle;"
         "pipeline = Pipeline(Bundle.open(sys.argv[1]), 'ga');"
-        "print(os.environ['ORT_DISABLE_TELEMETRY'], {'scipy', 'sklearn', 'onnx'} & set(sys.modules))"
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], {'scipy', 'sklearn', 'onnx', 'pywt'} & set(sys.modules))"
     )
     # onnxruntime is silent where CI is set, so that is left out.
     ran = subprocess.run(
