@@ -20,7 +20,7 @@ READERS = {
         (".mseed", ".miniseed", ".msd", ".ms"),
         rb"[\d \0]{6}[DRQM][ \0][\w ]{5}[\w -]{7}.?[\0-\x08]|MS\x03",  # the year, in either byte order
     ),
-    "shake": ((), rb"\s*\{'\w{3}', *\d"),
+    "shake": ((), rb"(\xef\xbb\xbf|.*[\r\n])?\s*\{'\w{3}', *\d"),
     "lvm": ((), rb"(\xef\xbb\xbf)?LabVIEW Measurement"),
     "text": ((".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm", ".gz", ".bz2", ".xz"), rb"(?!)"),
 }

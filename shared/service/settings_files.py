@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from shared.errors import InputError
 
@@ -31,10 +32,26 @@ def settings_from(kind: type[S], fields: Mapping[str, object], origin: str, fold
     try:
         return kind.model_validate(fields, context={"folder": folder})
     except ValidationError as error:
-        words = {"extra_forbidden": "no such setting; check its spelling", "missing": "missing; add it"}
         mistakes = (
             ".".join(str(step + 1) if isinstance(step, int) else step for step in mistake["loc"])
-            + f": {words.get(mistake['type'], mistake['msg'].removeprefix('Value error, '))}"
+            + f": {_in_words(mistake)}"
             for mistake in error.errors()
         )
         raise InputError("\n  ".join([f"in {origin}:", *mistakes])) from None
+
+
+def _in_words(mistake: ErrorDetails) -> str:
+    """No value is repeated but a choice, since another may be a password."""
+    about = mistake.get("ctx", {})
+    match mistake["type"]:
+        case "extra_forbidden":
+            return "no such setting; check its spelling"
+        case "missing":
+            return "missing; add it"
+        case "literal_error":
+            return f"write {about['expected']}, not {mistake['input']!r:.40}"
+        case "union_tag_not_found":
+            return f"{about['discriminator']} is missing; add it"
+        case "union_tag_invalid":
+            return f"{about['discriminator']} is {about['tag']!r:.40}; write one of {about['expected_tags']}"
+    return mistake["msg"].removeprefix("Value error, ")

@@ -77,14 +77,19 @@ def find_layout(lines: Sequence[str], separators: Sequence[str]) -> TextLayout:
     return layout
 
 
-def _merit(lines: Sequence[str], separator: str) -> tuple[float, int]:
-    """The share of cells that are values in the typical row, and how many they are."""
+def _merit(lines: Sequence[str], separator: str) -> tuple[float, bool, int]:
+    """The share of cells that are values in the typical row, and how many they are.
+
+    Tabs win over the blanks within their cells, such as that between a date and its time.
+    """
     merits = []
     for line in lines:
         kinds = [kind_of(cell) for cell in cells_of(line, separator)[:MAX_COLUMNS] if cell]
         values = sum(kind in VALUES for kind in kinds)
-        merits.append((values / max(values + kinds.count("text"), 1), values))
-    return sorted(merits)[len(merits) * 3 // 4] if merits else (0.0, 0)
+        merits.append(
+            (values / max(values + kinds.count("text"), 1), separator == "\t" and values > 1, values)
+        )
+    return sorted(merits)[len(merits) * 3 // 4] if merits else (0.0, False, 0)
 
 
 def _layout(lines: Sequence[str], filled: Sequence[str], separator: str) -> TextLayout:
@@ -113,7 +118,7 @@ def _layout(lines: Sequence[str], filled: Sequence[str], separator: str) -> Text
                 numbers = [
                     [row[at] for row in body if at < len(row)] for at, k in enumerate(kinds) if k == "number"
                 ]
-                return TextLayout(separator, _decimal(numbers), preamble, body, kinds)
+                return TextLayout(separator, _decimal(numbers, separator), preamble, body, kinds)
         preamble.append(row)
     raise Unreadable("its rows of numbers have no common layout: export it with one column for each channel")
 
@@ -159,12 +164,14 @@ def _has_value(row: list[str]) -> bool:
     return any(kind_of(cell) != "text" for cell in row if cell)
 
 
-def _decimal(columns: list[list[str]]) -> str | None:
+def _decimal(columns: list[list[str]], separator: str) -> str | None:
     cells = [cell for column in columns for cell in column]
     if mark := decimal_mark(cells):
         return mark
-    for column in columns:
-        grouped = [cell for cell in column if re.fullmatch(r"-?[1-9][.,]\d{3}", cell)]
+    # Semicolons come from where points group thousands, so there any channel's whole numbers raise the doubt.
+    channels = [cell for column in columns[1:] for cell in column if separator == ";" and "," not in cell]
+    for column in (*columns, channels):
+        grouped = [cell for cell in column if re.fullmatch(r"-?[1-9]\d?[.,]\d{3}", cell)]
         if grouped and (whole := next((cell for cell in column if re.fullmatch(r"-?\d{3}", cell)), None)):
             raise Unreadable(
                 f'beside "{whole}", the mark in "{grouped[0]}" may separate thousands or decimals: '

@@ -17,10 +17,10 @@ def read(path: Path, options: ReadOptions) -> Columns:
     require_loadable(4 * path.stat().st_size)
     channels: dict[str, list[Packet]] = defaultdict(list)
     skipped = 0
-    with path.open("rb") as file:
-        for line in filter(bytes.strip, file):
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for line in filter(str.strip, file):
             try:
-                packet = parse_packet(line)
+                packet = parse_packet(line.encode())
                 channels[packet.channel].append(packet)
             except ValueError:
                 skipped += 1

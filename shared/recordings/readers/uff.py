@@ -1,6 +1,7 @@
 """The Universal File Format's data set 58, as text or binary."""
 
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +21,9 @@ _OF_LENGTH = {8: "", 11: "/s", 12: "/s²"}  # the codes of displacement, velocit
 
 def read(path: Path, options: ReadOptions) -> Columns:
     require_loadable(path.stat().st_size)
-    with path.open("rb") as raw:
-        raw.seek(max(path.stat().st_size - 1000, 0))
-        # pyuff passes over an unfinished data set in silence.
-        if not re.search(rb" -1( *[\r\n][\s\0\x1a]*)?\Z", raw.read()):
-            raise Unreadable('it is cut short, before the end of its last "-1" line: copy or export it again')
-    file = UFF(str(path))
-    sets = [file.read_sets(at) for at, kind in enumerate(file.get_set_types()) if kind in (58, 164)]
-    functions, per_metre = [], next((each["length"] for each in sets if each["type"] == 164), None)
+    sets = _sets(path)
+    functions: list[dict[str, Any]] = []
+    per_metre = next((each["length"] for each in sets if each["type"] == 164), None)
     for each in sets:
         if each["type"] == 164:
             per_metre = each["length"]
@@ -52,6 +48,21 @@ def read(path: Path, options: ReadOptions) -> Columns:
             raise Unreadable(f"{label} stops short of its {history['num_pts']} samples: copy the file again")
         traces.append(Trace(column, _rate_hz(history), float(history["x"][0]), len(data), data.__getitem__))
     return from_traces(traces)
+
+
+def _sets(path: Path) -> list[dict[str, Any]]:
+    """pyuff passes over a data set in silence unless its last line is whole."""
+    with path.open("rb") as raw:
+        raw.seek(max(path.stat().st_size - 1000, 0))
+        end = raw.read()
+    if not re.search(rb" -1 *([\r\n][\s\0\x1a]*)?\Z", end):
+        raise Unreadable('it is cut short, before the end of its last "-1" line: copy or export it again')
+    with tempfile.NamedTemporaryFile() as mended:
+        if end.endswith(b" "):
+            Path(mended.name).write_bytes(path.read_bytes().rstrip())
+            path = Path(mended.name)
+        file = UFF(str(path))
+        return [file.read_sets(at) for at, kind in enumerate(file.get_set_types()) if kind in (58, 164)]
 
 
 def _unit(history: dict[str, Any]) -> tuple[str, float]:

@@ -112,6 +112,8 @@ def test_uff_gives_its_time_histories_and_not_its_spectra(load, tmp_path):
     got = load(path)
     assert (got.rate_hz, got.names) == (50, ("11.z", "12.z"))
     assert_allclose(got.samples, VALUES, rtol=1e-5)
+    path.write_bytes(path.read_bytes().rstrip() + b" " * 74)  # a last line padded to 80, with no end
+    assert load(path).names == got.names
     path.write_bytes(path.read_bytes()[:-500])
     with pytest.raises(InputError, match="cut short"):
         load(path)
@@ -129,9 +131,10 @@ def test_miniseed_keeps_gaps_and_late_channels_in_place(load, tmp_path):
     assert_array_equal(got.samples[:, 1], [*[np.nan] * 50, *range(50), *range(100)])
 
 
-def test_shake_packets_with_jitter_a_repeat_and_a_loss(load):
+@pytest.mark.parametrize(("title", "line_end"), [("", "\n"), ("\ufeff", "\r"), ("Roof, 5 March\n", "\r\n")])
+def test_shake_packets_with_jitter_a_repeat_and_a_loss(load, title, line_end):
     starts = [0, 0.254, 0.254, 0.497, 0.75, 1.0, 1.5, 1.75]
-    got = load("".join(f"{{'ENZ', {1.7e9 + start:.3f}{', 7' * 25}}}\n" for start in starts))
+    got = load(title + "".join(f"{{'ENZ', {1.7e9 + start:.3f}{', 7' * 25}}}{line_end}" for start in starts))
     assert (got.rate_hz, got.gaps_s, len(got.samples)) == (100, [0.25], 175)
 
 

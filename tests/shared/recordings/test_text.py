@@ -193,13 +193,14 @@ def test_channels_are_chosen_by_name_or_number(load):
         ("Range\nFS: 16 g\n" + UNTIMED, {}, "no sample rate"),
         ("this is version 2 of the notes\n" * 5, {"rate_hz": 1}, "no rows of numbers"),
         ("a;b\n5.348;724\n5.344;1.016\n5.301;840\n", {"rate_hz": 1}, "thousands or decimals"),
+        ("a;b;c\n64.469;15.212;-724\n64.522;15.256;-840\n64.574;15.376;-892\n", {}, "thousands or decimals"),
         ("a,b\n(53),7\n(54),8\n(55),9\n", {"rate_hz": 1}, "line 2, column 1: .* is not a number"),
         (CLEAN, {"channels": "c"}, "give --channels one of a, b"),
         (CLEAN, {"unit": "gees"}, "--unit"),
         (CLEAN, {"time_unit": "g"}, "--time-unit"),
         (CLEAN, {"rate_hz": float("nan")}, "no sample rate"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_what_cannot_be_read_names_its_cause(load, file, options, message):
     with pytest.raises(InputError, match=message):
@@ -239,3 +240,9 @@ def test_plain_rows_read_as_they_do_line_by_line(load, monkeypatch, separator, o
     at_once = outcome()
     monkeypatch.setattr(text.RowParser, "_plain", Mock(side_effect=ValueError))
     assert outcome() == at_once
+
+
+def test_a_blank_within_a_dated_cell_does_not_outvote_tabs(load):
+    rows = [f"2013-08-01 00:{minute:02}\t{minute % 7}.5" for minute in range(60)]
+    rows[10:13] = [row.split("\t")[0] + "\t" for row in rows[10:13]]
+    assert np.isnan(load("time\tair (°C)\n" + "\n".join(rows)).samples).sum() == 3
