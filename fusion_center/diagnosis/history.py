@@ -8,7 +8,7 @@ import numpy as np
 
 from fusion_center.diagnosis.residuals import Residuals
 from fusion_center.diagnosis.seasons import Expected, Seasons, borrowed, common_shifts, mean_of
-from fusion_center.diagnosis.warmth import HOUR_S, PAST_HOURS, warmth
+from fusion_center.diagnosis.warmth import HOUR_S, LONGEST_THAW_H, PAST_HOURS, warmth
 from shared.arrays import Flags, Floats, Integers
 from shared.protocol.decision import Decision, SensorFault
 
@@ -81,25 +81,26 @@ class History:
         if time_s > self._newest_s[gateway] - near_s:
             self._newest_s[gateway], self._faults[gateway] = time_s, decision.faults
 
-    def evidence(self) -> Evidence | None:
-        """None before the first window."""
-        if (newest_s := max(self._newest_s)) == -math.inf:
+    def evidence(self, until_s: float = math.inf, ages: int | None = None) -> Evidence | None:
+        """Of the windows up to a time, and of the newest so many `ages` of them. None if there are none."""
+        times_s = np.where(self._times_s > until_s, -np.inf, self._times_s)
+        if (newest_s := float(times_s.max())) == -math.inf:
             return None
-        places = self._places(newest_s)
-        heard, rows = places >= 0, self._rows.reshape(places.size, -1).take(places, axis=0)
+        places = self._places(times_s, newest_s)[:, :ages]
+        heard, rows = places >= 0, self._rows.reshape(times_s.size, -1).take(places, axis=0)
         rows[~heard] = np.nan
-        scores = self._scores.reshape(places.size, -1).take(places, axis=0).astype(np.float32)
+        scores = self._scores.reshape(times_s.size, -1).take(places, axis=0).astype(np.float32)
         scores *= STEP
         readings, beyond_c, expected = self._compensated(rows[..., _FIELDS:], rows[..., 1], heard, newest_s)
         weights = np.where(heard, rows[..., 0], 0)
         arrays = heard, weights, scores, rows[..., 2], readings, beyond_c
         return Evidence(newest_s, self._window_s, self._faults, *arrays, expected)
 
-    def _places(self, newest_s: float) -> Integers:
+    def _places(self, times_s: Floats, newest_s: float) -> Integers:
         """(gateways, ages): where each window is kept, among all the gateways'; -1 where there is none."""
-        gateways, memory = self._times_s.shape
-        order, ranks = (-self._times_s).argsort(kind="stable") + self._firsts, np.arange(memory)
-        ages = np.floor((newest_s - self._times_s.take(order)) / self._window_s + 0.5)
+        gateways, memory = times_s.shape
+        order, ranks = (-times_s).argsort(kind="stable") + self._firsts, np.arange(memory)
+        ages = np.floor((newest_s - times_s.take(order)) / self._window_s + 0.5)
         ages = np.maximum.accumulate(ages - ranks, axis=1) + ranks  # no two windows share an age
         places = np.full((gateways, memory + 1), -1)  # those that are too old fall into the last column
         places[np.arange(gateways)[:, None], np.minimum(ages, memory).astype(int)] = order
@@ -147,7 +148,7 @@ class Hours:
     def before(self, until_s: float) -> tuple[Floats, Floats]:
         """Their times, and the gateways' mean temperatures. The answer changes only a few times an hour."""
         if not self._since_s <= until_s < self._until_s:
-            hours = np.arange(1 - PAST_HOURS, 1) + until_s // HOUR_S
+            hours = np.arange(-LONGEST_THAW_H, 1) + until_s // HOUR_S
             places = (hours % PAST_HOURS).astype(int)
             times_s, temperatures_c = self._times_s[:, places], self._temperatures_c[:, places]
             own = (times_s // HOUR_S == hours) & (times_s < until_s)

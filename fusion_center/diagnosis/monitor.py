@@ -1,13 +1,16 @@
 """The state of one structure, from its gateways' recent decisions. It has no clock or socket of its own."""
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 
 from fusion_center.diagnosis.detail import MemberDetail, member_detail
-from fusion_center.diagnosis.history import History
+from fusion_center.diagnosis.findings import Explanation
+from fusion_center.diagnosis.history import Evidence, History
 from fusion_center.diagnosis.knowledge import Knowledge, particulars
 from fusion_center.diagnosis.residuals import MOST_WINDOWS, Residuals, memory
+from fusion_center.diagnosis.standing import Standing
 from fusion_center.diagnosis.states import Judgement, sensor_faults
 from shared.arrays import Floats
 from shared.model.bundle import Bundle
@@ -33,6 +36,9 @@ class Monitor:
         self._history = History(
             self._knowledge.residuals, self._knowledge.seasons, len(self._gateways), self.MEMORY, window_s
         )
+        self._standing = None
+        if (residuals := self._knowledge.residuals) and residuals.locates:
+            self._standing = Standing(self._history, partial(_search, self._knowledge, residuals))
 
     def add(self, gateway: str, decision: Decision, time_s: float) -> None:
         """In any order. Evidence from another model or baseline is never mixed in.
@@ -46,6 +52,8 @@ class Monitor:
         index, residuals = self._gateways.index(gateway), self._knowledge.residuals
         scores, readings = unpacked(residuals, index, decision) if residuals else (_NONE, _NONE)
         self._history.add(index, time_s, decision, scores, readings)
+        if self._standing:
+            self._standing.doubt(time_s)
 
     def assess(self, silent: Collection[str] = ()) -> Assessment:
         """`silent` names the gateways that the hub's own clock shows to have nothing current."""
@@ -57,7 +65,7 @@ class Monitor:
             faults = sensor_faults(evidence, self._gateways, silent)
             said = {"time_s": evidence.newest_s, "reasons": (reason,), "sensor_faults": faults}
             return UNHEARD.model_copy(update=said)
-        return Judgement(self._knowledge, residuals, evidence, silent).assessment()
+        return Judgement(self._knowledge, residuals, evidence, silent, self._standing).assessment()
 
     def explain(self, member: str, silent: Collection[str] = ()) -> MemberDetail:
         knowledge, evidence = self._knowledge, self._history.evidence()
@@ -66,8 +74,12 @@ class Monitor:
             return MemberDetail(member=member, grade="unknown")
         if member not in residuals.names[residuals.kinds != "load"]:
             return MemberDetail(member=member, grade="unknown")
-        judgement = Judgement(knowledge, residuals, evidence, silent)
+        judgement = Judgement(knowledge, residuals, evidence, silent, self._standing)
         return member_detail(member, knowledge.bundle.site, judgement, particulars(knowledge)[1])
+
+
+def _search(knowledge: Knowledge, residuals: Residuals, evidence: Evidence) -> Explanation:
+    return Judgement(knowledge, residuals, evidence).explanation
 
 
 def unpacked(residuals: Residuals, gateway: int, decision: Decision) -> tuple[Floats, Floats]:

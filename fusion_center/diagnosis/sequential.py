@@ -34,8 +34,8 @@ def alarm_level(tests: int, window_s: float) -> float:
 
 
 @cache
-def doubt_level(tests: int) -> float:
-    return _level(DOUBTED_SHARE, tests)
+def doubt_level(tests: int, share: float = DOUBTED_SHARE) -> float:
+    return _level(share, tests)
 
 
 def _level(chance: float, tests: int) -> float:
@@ -172,15 +172,15 @@ class Test:
         return course.windows > min(windows, course.heard.sum() - 1)
 
 
-def current_test(residuals: Residuals, evidence: Evidence) -> Test:
-    """The test of the evidence, less any change that is over and any blow or gust that has passed."""
-    ages = np.arange(evidence.heard.shape[1])
-    while (test := Test(residuals, evidence)).strongest >= test.doubt and test.course.calm:
-        course = test.course
+def current_test(test: Test) -> Test:
+    """The same test, less any change that is over and any blow or gust that has passed."""
+    while test.strongest >= test.doubt and test.course.calm:
+        course, ages = test.course, np.arange(len(test.course.heard))
         if course.over:
-            evidence = evidence.only(ages < course.shown.argmax())
+            kept = ages < course.shown.argmax()
         elif course.spells == 1 and course.windows <= test.passing_windows:
-            evidence = evidence.only(~course.shown | (ages > course.onset))
+            kept = ~course.shown | (ages > course.onset)
         else:
             break
+        test = Test(test.residuals, test.evidence.only(kept))
     return test

@@ -12,7 +12,8 @@ from fusion_center.diagnosis.history import Evidence
 from fusion_center.diagnosis.knowledge import Knowledge, particulars
 from fusion_center.diagnosis.locator import Locator
 from fusion_center.diagnosis.residuals import Residuals, misfit_name
-from fusion_center.diagnosis.sequential import HOUR, current_test
+from fusion_center.diagnosis.sequential import HOUR, Test, current_test
+from fusion_center.diagnosis.standing import Standing
 from shared.arrays import Flags
 from shared.protocol.decision import SensorFault
 from shared.protocol.verdict import HEALTHY, Assessment, GatewayFault, State
@@ -40,13 +41,19 @@ def sensor_faults(
 
 class Judgement:
     def __init__(
-        self, knowledge: Knowledge, residuals: Residuals, evidence: Evidence, silent: Collection[str]
+        self,
+        knowledge: Knowledge,
+        residuals: Residuals,
+        evidence: Evidence,
+        silent: Collection[str] = (),
+        standing: Standing | None = None,
     ) -> None:
         self._knowledge, self._evidence, self._silent = knowledge, evidence, silent
         self._gateways = knowledge.bundle.manifest.gateways
-        self.test = current_test(residuals, evidence)
-        self.explanation = Explanation()
-        if self.test.strongest >= self.test.doubt and residuals.locates:
+        test = Test(residuals, evidence)
+        stands = standing.explanation(test) if standing and test.strongest >= test.alarm else None
+        self.test, self.explanation = (test, stands) if stands else (current_test(test), Explanation())
+        if not stands and self.test.strongest >= self.test.doubt and residuals.locates:
             tables = particulars(knowledge)[1]
             self.explanation = Explainer(knowledge.bundle, tables, self.locator, self.test).explain()
 
