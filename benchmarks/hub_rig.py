@@ -3,12 +3,14 @@
 `python -m benchmarks.hub_rig PORT BURST` is the peer: a paho subscriber that only counts.
 """
 
+import json
 import socket
 import struct
 import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -61,8 +63,16 @@ def packet(topic: str, payload: bytes) -> bytes:
 class HubRig:
     """Every structure has the same trained model under a name of its own."""
 
-    def __init__(self, bundle: Bundle, structures: int, folder: Path, broker: Mosquitto) -> None:
-        self.bundle, self.broker, self.folder = bundle, broker, folder
+    def __init__(
+        self,
+        bundle: Bundle,
+        structures: int,
+        folder: Path,
+        broker: Mosquitto,
+        store: str | None,
+        workers: int,
+    ) -> None:
+        self.bundle, self.broker, self.store = bundle, broker, store or str(folder / "hub.db")
         self.names = [f"s{number:04}" for number in range(structures)]
         self.damaged = set(self.names[::DAMAGED_EVERY])
         self.window_s = bundle.manifest.sampling.window_s
@@ -74,8 +84,11 @@ class HubRig:
         self.sender = socket.create_connection((LOOPBACK, broker.port))
         self.sender.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.sender.sendall(b"\x10\x0c\x00\x04MQTT\x04\x02\x00\x00\x00\x00")  # CONNECT, with no keep-alive
-        options = "--model", folder / "models", "--store", folder / "hub.db", "--broker", broker.url
-        self.hub = Child(python("lamella", "hub", *options, "--port", 0), folder / "hub.log")
+        options = "--model", folder / "models", "--store", self.store, "--broker", broker.url, "--port", 0
+        self.hubs = [
+            Child(python("lamella", "hub", *options), folder / f"hub{number}.log")
+            for number in range(workers)
+        ]
 
     def decision(self, name: str, gateway: str, seq: int, began_s: float, replay: bool = False) -> bytes:
         """A replayed one is current whenever it is sent. A live one must be sent at once."""
@@ -103,7 +116,9 @@ class HubRig:
     def wait_for(self, acknowledged: int) -> None:
         with self._news:
             if not self._news.wait_for(lambda: len(self.acknowledged_s) >= acknowledged, 120):
-                raise TimeoutError(f"the hub has not acknowledged everything\n{self.hub.output()[-2000:]}")
+                raise TimeoutError(
+                    f"the hub has not acknowledged everything\n{self.hubs[0].output()[-2000:]}"
+                )
 
     def hear(self, topic: str, payload: bytes) -> None:
         now_s, (name, gateway) = time.perf_counter(), topic.split("/")[2:4]
@@ -114,7 +129,7 @@ class HubRig:
 
     def mistakes(self) -> int:
         """Decisions that are not in the store once, and structures whose stored state is wrong."""
-        with Store(self.folder / "hub.db") as store, store.read() as db:
+        with Store(self.store) as store, store.read() as db:
             labels = {state.name: state.assessment.label for state in db.structures.all()}
             wrong = sum(
                 labels[name] != (MEMBER if name in self.damaged else "healthy") for name in self.names
@@ -123,26 +138,31 @@ class HubRig:
 
 
 @contextmanager
-def running(bundle: Bundle, structures: int) -> Iterator[HubRig]:
-    """Once the hub has assessed every structure, which it does with nothing heard yet."""
+def running(bundle: Bundle, structures: int, store: str | None = None, workers: int = 1) -> Iterator[HubRig]:
+    """Once the workers have shared out and assessed every structure, which they do with nothing heard yet."""
     with ExitStack() as stack:
         folder, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
         settings = (
             f"listener {port} {LOOPBACK}\nallow_anonymous true\nset_tcp_nodelay true\nmax_queued_messages 0\n"
         )
         broker = stack.enter_context(Mosquitto(folder / "broker", port, settings))
-        rig, assessed = HubRig(bundle, structures, folder, broker), set[str]()
+        rig, owners = HubRig(bundle, structures, folder, broker, store, workers), dict[str, str]()
         stack.enter_context(rig.sender)
         stack.enter_context(
             Link(Broker(url=broker.url), "gateways", [topics.down("+", "+", "ack")], rig.hear)
         )
-        with Link(
-            Broker(url=broker.url), "states", [topics.state("+")], lambda topic, _: assessed.add(topic)
-        ):
-            stack.enter_context(rig.hub)
-            while len(assessed) < structures:
-                if rig.hub.wait(0.2) is not None:
-                    raise ChildProcessError(rig.hub.output())
+
+        def note(topic: str, state: bytes) -> None:
+            owners[topic] = json.loads(state)["worker"]
+
+        with Link(Broker(url=broker.url), "states", [topics.state("+")], note):
+            for hub in rig.hubs:
+                stack.enter_context(hub)
+            even = [structures // workers] * workers
+            while list(Counter(owners.copy().values()).values()) != even:
+                for hub in rig.hubs:
+                    if hub.wait(0.2) is not None:
+                        raise ChildProcessError(hub.output())
         yield rig
 
 

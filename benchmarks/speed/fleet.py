@@ -37,7 +37,7 @@ def measure(bundle: Bundle | None = None, seconds: float = 200.0) -> list[Figure
         events = [(phase_s, sender, True) for sender, phase_s in phases_s.items()]
         for sender, phase_s in zip(senders, random.uniform(0, HEARTBEAT_S, len(senders)), strict=True):
             events += [(at_s, sender, False) for at_s in np.arange(phase_s, seconds, HEARTBEAT_S)]
-        hub, sent_s = psutil.Process(rig.hub.pid), {}
+        hub, sent_s = psutil.Process(rig.hubs[0].pid), {}
         hub.cpu_percent()
         began_s = time.perf_counter()
         for at_s, sender, decides in sorted(event for event in events if event[0] < seconds):
