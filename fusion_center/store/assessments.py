@@ -15,6 +15,7 @@ from shared.protocol.verdict import Assessment, Grade, State
 STATES: tuple[State, ...] = ("intact", "unknown", "changed", "damaged")
 _WORSE = {"moderate": 1, "severe": 2}
 _GRADES = ("unknown", "minor", "moderate", "severe")  # of findings
+_MOST_BRIEF_BYTES = 2000  # PostgreSQL refuses an entry of an index that is much longer
 _ = assessments.c
 _JUDGED = select(_.time_s, _.assessment, _.models, _.held)
 _BEFORE = (
@@ -28,6 +29,15 @@ def severity(assessment: Assessment) -> int:
     """Intact is 0, unknown 1, changed 2, and damaged 3 to 5 by the worst grade."""
     worse = max((_WORSE.get(finding.grade, 0) for finding in assessment.findings), default=0)
     return STATES.index(assessment.state) + (worse if assessment.state == "damaged" else 0)
+
+
+def _brief(assessment: Assessment) -> bytes | None:
+    """Laid out as the packed assessment is, with only what `findings` reads."""
+    if not assessment.findings:
+        return None
+    found = [{"member": each.member, "grade": each.grade, "loss": each.loss} for each in assessment.findings]
+    packed: bytes = msgpack.packb({"findings": found})
+    return packed if len(packed) <= _MOST_BRIEF_BYTES else None
 
 
 class Moment(NamedTuple):
@@ -95,7 +105,7 @@ class Assessments(Queries):
         self, structure: str, since_s: float = -math.inf, until_s: float = math.inf, member: str | None = None
     ) -> Iterator[tuple[float, str, Grade, float]]:
         """The time, member, grade and loss of every finding, or of every one of a `member`, oldest first."""
-        stored = type_coerce(_.assessment, LargeBinary)
+        stored = func.coalesce(_.brief, type_coerce(_.assessment, LargeBinary))
         query = select(_.time_s, stored).order_by(_.time_s)
         query = query.where(_.structure == structure, _.time_s >= since_s, _.time_s < until_s)
         query = query.where(_.severity >= STATES.index("changed")).execution_options(yield_per=1000)
@@ -135,6 +145,7 @@ class Assessments(Queries):
                 "structure": structure,
                 "severity": severity(moment.assessment),
                 "loss": max((each.loss for each in moment.assessment.findings), default=0.0),
+                "brief": _brief(moment.assessment),
                 **Judged(*moment)._asdict(),
             }
             for structure, moment in moments

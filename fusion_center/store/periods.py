@@ -1,7 +1,9 @@
 """What pages and reports ask about a stretch of time."""
 
 import math
+from bisect import bisect
 from collections.abc import Collection, Iterator
+from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -59,12 +61,17 @@ class Periods(Queries):
         spans = [row for row in self._run(select(span.start_s, *tops)) if row[1] is not None]
         said = self._at(structure, [time_s for row in spans for time_s in row[1:]])
         history, times_s = Assessments(self._connection, self._now_s), []
-        for start_s, *top_s in spans:
-            if all(_leads(member, said[time_s]) for time_s in top_s):
-                times_s += top_s
+        for leads, run in groupby(spans, lambda row: all(_leads(member, said[time_s]) for time_s in row[1:])):
+            rows = list(run)
+            if leads:
+                times_s += [time_s for row in rows for time_s in row[1:]]
                 continue
-            until_s = min(start_s + span.width_s, period.until_s)
-            if own := [*history.findings(structure, start_s, until_s, member)]:
+            starts_s = [row[0] for row in rows]
+            found = history.findings(
+                structure, starts_s[0], min(starts_s[-1] + span.width_s, period.until_s), member
+            )
+            for _span, each_span in groupby(found, lambda each: bisect(starts_s, each[0])):  # noqa: B023 (used at once)
+                own = list(each_span)
                 times_s += max(own, key=itemgetter(3))[0], max(own, key=lambda each: _rank(each[2]))[0]
         said |= self._at(structure, set(times_s) - said.keys())
         return [(at_s, f) for at_s in sorted(set(times_s)) for f in said[at_s].findings if f.member == member]

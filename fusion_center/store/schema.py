@@ -188,7 +188,9 @@ assessments = Table(
     _given("models", Names),
     _given("held", Names),
     _given("loss", Double),  # the largest among its findings
-    Index("assessments_by_time", "structure", "time_s", "severity", "loss"),
+    # Its findings alone, in brief, so that a member's year is read from the index. Null: see `assessment`.
+    Column("brief", LargeBinary),
+    Index("assessments_by_time", "structure", "time_s", "severity", "loss", "brief"),
 )
 
 alerts = Table(

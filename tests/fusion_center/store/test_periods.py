@@ -68,3 +68,11 @@ def test_a_record_counts_as_known_just_the_windows_that_were(seed):
     known = sum(moment.assessment.state != "unknown" for moment in moments) / 200
     assert record.known == pytest.approx(known, abs=len(silences) / 400)
     assert not record.seconds["not assessed"]
+
+
+def test_findings_too_long_for_the_index_are_read_from_their_assessment(store):
+    names = [random.Random(number).randbytes(20).hex() for number in range(80)]
+    findings = tuple(Finding(member=name, loss=0.5, confidence=0.9, grade="moderate") for name in names)
+    with store.write() as db:
+        db.assessments.add([("dome", Moment(5.0, Assessment(time_s=5, state="damaged", findings=findings)))])
+        assert list(db.assessments.findings("dome", member=names[7])) == [(5, names[7], "moderate", 0.5)]

@@ -34,6 +34,7 @@ def _assessments() -> None:
     for name in ("models", "held"):
         op.add_column("assessments", sa.Column(name, sa.String, nullable=False, server_default=""))
     op.add_column("assessments", sa.Column("loss", sa.Double, nullable=False, server_default="0"))
+    op.add_column("assessments", sa.Column("brief", sa.LargeBinary))
     op.drop_index("assessments_by_time", "assessments")
     run = op.get_bind().execute
     losses = [
@@ -46,7 +47,9 @@ def _assessments() -> None:
     if losses:
         change = "UPDATE assessments SET loss = :loss WHERE structure = :structure AND time_s = :time_s"
         run(sa.text(change), losses)
-    op.create_index("assessments_by_time", "assessments", ["structure", "time_s", "severity", "loss"])
+    op.create_index(
+        "assessments_by_time", "assessments", ["structure", "time_s", "severity", "loss", "brief"]
+    )
 
 
 def _alerts() -> None:
