@@ -1,5 +1,7 @@
 """What an engineer reads from the accelerations of an event."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from shared.arrays import Floats
@@ -34,14 +36,14 @@ def is_clipped(row: Floats) -> bool:
 
 def response_spectrum(m_s2: Floats, rate_hz: float, frequencies_hz: Floats) -> Floats:
     """The peak pseudo-acceleration of an oscillator of each frequency that stood where the sensor does."""
-    ringing_s = 1 / (SPECTRUM_DAMPING * frequencies_hz.min())
-    size = 2 ** int(len(m_s2) + ringing_s * rate_hz).bit_length()
-    hz, spectrum = np.fft.rfftfreq(size, 1 / rate_hz), np.fft.rfft(np.nan_to_num(m_s2), size)
+    spectra = cache(partial(np.fft.rfft, np.nan_to_num(m_s2).astype(np.float32)))
     peaks = []
-    for own_hz in frequencies_hz:
+    for own_hz in frequencies_hz.tolist():
+        size = 2 ** int(len(m_s2) + rate_hz / (SPECTRUM_DAMPING * own_hz)).bit_length()  # room to ring out
         # Its answer is drawn with 32 points to its own period, so that no crest falls between two.
         points = min(2 ** int(32 * own_hz * size / rate_hz).bit_length(), 16 * size)
-        ratio = hz[: points // 2 + 1] / own_hz
-        answer = spectrum[: len(ratio)] / (1 - ratio**2 + 2j * SPECTRUM_DAMPING * ratio)
-        peaks.append(np.abs(np.fft.irfft(answer, points)).max() * points / size)
+        spectrum = spectra(size)[: points // 2 + 1]
+        ratio = np.arange(len(spectrum), dtype=np.float32) * (rate_hz / size / own_hz)
+        answer = spectrum / (1 - ratio**2 + 2j * SPECTRUM_DAMPING * ratio)
+        peaks.append(float(np.abs(np.fft.irfft(answer, points)).max()) * points / size)
     return np.array(peaks)
