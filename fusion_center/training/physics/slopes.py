@@ -36,6 +36,7 @@ def slopes(unknowns: Unknowns, dynamics: Dynamics, loading: Loading, bands: Band
     owners = np.arange(len(strains)).repeat([each.shape[1] for each in strains])
     strained = np.hstack(strains).astype(np.float32)
     heavy = np.flatnonzero(dynamics.structure.free & (dynamics.structure.masses_kg > 0))
+    carriers = unknowns.carriers[heavy // 6]
     roots = np.sqrt(dynamics.structure.masses_kg[heavy])
     moved = (shapes[heavy].T * roots).astype(np.float32)
     shaken = (load.ground_m_s2.T @ frame.rigid[heavy].T * roots).astype(np.float32)
@@ -55,7 +56,7 @@ def slopes(unknowns: Unknowns, dynamics: Dynamics, loading: Loading, bands: Band
                 mounted[at, :, i - rows.start] = coloured.sum(axis=(0, 1))[:, j - rows.start]
         halves = [
             _summed(-_times(a, strained), _times(b, strained), gains, owners, len(strains)),
-            _summed(_times(a, moved), accelerations, gains, unknowns.nearest[heavy // 6], len(frame.joints)),
+            _summed(_times(a, moved), accelerations, gains, carriers, unknowns.carriers.max() + 1),
             np.tensordot(gains, (a * drag[:, None]) @ b.swapaxes(1, 2), 1)[None],
             mounted,
             coloured.reshape(-1, *coloured.shape[2:]) / 2,

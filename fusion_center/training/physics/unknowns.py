@@ -2,11 +2,11 @@
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial import KDTree
 
 from fusion_center.training.physics.dynamics import Dynamics
 from shared.arrays import Floats
 from shared.frame.assembly import Frame
+from shared.frame.panels import facing_m2
 from shared.frame.structure import Structure
 from shared.model.mounting import sensor_rows
 from shared.site import Site, Springs
@@ -15,7 +15,7 @@ from shared.site import Site, Springs
 OWN = {"member": 0.1, "connection": 0.3, "bearing": 0.4, "panel": 0.3, "link": 1e-3}
 FAMILY = {"member": 0.2, "connection": 0.7, "bearing": 1.0, "panel": 0.7, "link": 0.0}
 OVERALL = 0.5  # of every stiffness together
-OWN_MASS, NEARBY_MASS = 0.08, 0.1
+OWN_MASS, NEARBY_MASS, SPAN_MASS = 0.08, 0.1, 0.2
 DAMPING, MOUNTING = 0.7, 0.05
 GIVE = 3.0  # a support that is drawn as fixed starts this many times as stiff as the members that meet there
 
@@ -38,7 +38,11 @@ class Unknowns:
     def __init__(self, site: Site) -> None:
         frame = self.frame = Frame(with_give(site))
         joints_m = frame.points_m[: len(frame.joints)]
-        self.nearest = KDTree(joints_m).query(frame.points_m)[1]  # each node's joint
+        self.carriers = np.zeros(len(frame.points_m), int)  # of each node's mass: a joint, or else a member
+        self.carriers[: len(joints_m)] = range(len(joints_m))
+        spans = [index for index, chain in enumerate(frame.mesh.chains) if len(chain) > 2]
+        for carrier, member in enumerate(spans, len(joints_m)):
+            self.carriers[frame.mesh.chains[member][1:-1]] = carrier
         blocks = [
             np.ones((rows.stop - rows.start,) * 2)
             for gateway in site.gateways
@@ -46,23 +50,26 @@ class Unknowns:
         ]
         self.mounted = np.nonzero(linalg.block_diag(*blocks))
         parts, joints = len(frame.parts), len(joints_m)
-        self.stiffness, self.mass = slice(0, parts), slice(parts, parts + joints)
-        self.damping, self.mounting = parts + joints, slice(parts + joints + 1, None)
+        self.damping = parts + joints + len(spans)
+        self.stiffness, self.mass = slice(0, parts), slice(parts, self.damping)
+        self.mounting = slice(self.damping + 1, None)
 
         self.families = self._families(site)
         kinds = [part.kind for part in frame.parts]
-        related = np.equal.outer(self.families, self.families) * np.square([FAMILY[kind] for kind in kinds])
+        alike = np.equal.outer(self.families, self.families)
+        related = alike * np.square([FAMILY[kind] for kind in kinds])
         apart = np.linalg.norm(joints_m[:, None] - joints_m, axis=2) / np.ptp(joints_m, axis=0).max()
         self.prior = linalg.block_diag(
             np.diag(np.square([OWN[kind] for kind in kinds])) + related + OVERALL**2,
             OWN_MASS**2 * np.eye(joints) + NEARBY_MASS**2 * np.exp(-3 * apart),
+            OWN_MASS**2 * np.eye(len(spans)) + SPAN_MASS**2 * alike[np.ix_(spans, spans)],
             DAMPING**2,
             MOUNTING**2 * np.eye(len(self.mounted[0])),
         )
 
     def dynamics(self, values: Floats) -> Dynamics:
         frame = self.frame
-        structure = Structure(frame, np.exp(values[self.stiffness]), np.exp(values[self.mass])[self.nearest])
+        structure = Structure(frame, np.exp(values[self.stiffness]), np.exp(values[self.mass])[self.carriers])
         mounting = np.eye(frame.sensed.shape[0])
         mounting[self.mounted] += values[self.mounting]
         return Dynamics(
@@ -76,6 +83,15 @@ class Unknowns:
         members = [
             f"{lie} members of {m.section}" for m, lie in zip(self.frame.site.members, lies, strict=True)
         ]
-        drawn, rest = set(site.part_names), self.frame.parts[len(members) :]
-        others = ["supports" if p.kind == "bearing" and p.name not in drawn else f"{p.kind}s" for p in rest]
+        frame, drawn = self.frame, set(site.part_names)
+        named = {
+            name: f"the connections of {members[member]}" for name, (member, _) in frame.member_ends.items()
+        }
+        for panel in frame.site.panels:
+            facing = facing_m2(frame.points_m[[frame.joints[joint] for joint in panel.joints]])
+            named[panel.name] = "walls" if abs(facing[2]) < np.linalg.norm(facing) / 2 else "decks"
+        others = [
+            named.get(p.name) or ("supports" if p.kind == "bearing" and p.name not in drawn else f"{p.kind}s")
+            for p in frame.parts[len(members) :]
+        ]
         return np.array([*members, *others])
