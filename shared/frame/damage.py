@@ -3,26 +3,14 @@
 Neither has a stiffness of its own to lose, so each is given a spring: the greater the loss, the softer.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 
-from shared.arrays import Floats
 from shared.frame.assembly import Frame
 
 HALF_SOFT = 0.3  # a fixed support's spring at a loss of a half, over the stiffness of the members there
 LEAST_LEFT = 1e-6  # of its stiffness, so that a total loss leaves the frame solvable
 _SLIPPING = np.array([0, 3, 4, 5])  # a loose end slips along the member, and turns
-
-
-@dataclass(frozen=True)
-class LowRankChange:
-    """A loss takes `columns @ diag(lost(loss)) @ columns.T` from the stiffness matrix."""
-
-    columns: Floats
-    lost: Callable[[float], Floats]
 
 
 class LooseEnd:

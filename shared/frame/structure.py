@@ -8,10 +8,10 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh
 
-from shared.arrays import Floats, Integers
+from shared.arrays import Floats
 from shared.errors import InputError
 from shared.frame.assembly import Frame
-from shared.frame.damage import LEAST_LEFT, LooseEnd, LowRankChange, soft_share
+from shared.frame.damage import LEAST_LEFT, LooseEnd, soft_share
 from shared.frame.solving import factorised
 from shared.site import Sensor
 from shared.units import G_M_S2
@@ -92,35 +92,6 @@ class Structure:
                 grips -= loss * np.sum(self._slides(name) ** 2, axis=1)
         return self.changed(stiffness=stiffness, soft=soft, loose=loose, grips=grips)
 
-    def change(self, name: str) -> LowRankChange:
-        """What `damaged` does to the stiffness of the present free freedoms, for Woodbury's identity.
-
-        A fixed support's own freedoms are condensed out, which neglects the mass of its joint.
-        """
-        self._check(name, 0)
-        frame = self.frame
-        if name in frame.member_ends and name not in frame.part_index:
-            end = LooseEnd(frame, name)
-            slipping = (self.strains @ end.weights).toarray()
-            return LowRankChange(slipping, lambda loss: np.full(slipping.shape[1], end.lost(loss)))
-        slides = self._slides(name) if name in frame.bearings else np.zeros((frame.size, 0))
-        if name in frame.part_index:
-            own = self.strains[:, frame.columns(name)].toarray()
-            return LowRankChange(
-                np.hstack([own, slides]),
-                lambda loss: np.repeat([loss, min(loss, 0)], [own.shape[1], slides.shape[1]]),
-            )
-        moves = self._moves(name)
-        _, roots, mixes = np.linalg.svd(
-            self.strains[moves[~self.free[moves] & frame.held[moves]]].toarray(), False
-        )
-
-        def lost(loss: float) -> Floats:
-            spring = soft_share(loss) * frame.diagonal[moves].sum() if loss > 0 else np.inf
-            return np.append(roots**2 / (roots**2 + spring), [min(loss, 0)] * slides.shape[1])
-
-        return LowRankChange(np.hstack([self.strains @ mixes.T, slides]), lost)
-
     def _check(self, name: str, loss: float) -> None:
         frame = self.frame
         if name not in frame.part_index and name not in frame.member_ends and name not in frame.bearings:
@@ -140,15 +111,13 @@ class Structure:
         ):
             raise InputError(f"bearing {name} cannot seize, as it is drawn fixed: name one that can slide")
 
-    def _moves(self, bearing: str) -> Integers:
-        return self.frame.freedom(self.frame.bearings[bearing].joint, "x") + np.arange(3)
-
     def _slides(self, bearing: str) -> Floats:
         """A column for each way in which it slides freely: a spring as stiff as the frame is there."""
-        springs = self.frame.bearings[bearing].springs
+        support = self.frame.bearings[bearing]
+        moves, springs = self.frame.freedom(support.joint, "x") + np.arange(3), support.springs
         sliding = [
             move
-            for move, spring in zip(self._moves(bearing), (springs.x, springs.y, springs.z), strict=True)
+            for move, spring in zip(moves, (springs.x, springs.y, springs.z), strict=True)
             if self.frame.free[move] and not spring
         ]
         pushes = np.zeros((self.frame.size, len(sliding)))

@@ -25,17 +25,14 @@ LOSSES = [
 
 
 @pytest.mark.parametrize(("name", "loss"), LOSSES)
-def test_a_low_rank_change_is_what_the_damage_does(name, loss):
+def test_a_loss_softens_the_frame_and_a_seizure_stiffens_it_the_more_the_greater(name, loss):
     healthy = Structure(Frame(everything()))
-    free, change = healthy.free, healthy.change(name)
-    forces = free * np.random.default_rng(0).standard_normal(len(free))
-    bent, lost = healthy.displace(change.columns), change.lost(loss)
-    pushed = np.linalg.solve(
-        np.eye(len(lost)) - lost[:, None] * (change.columns.T @ bent), lost * (bent.T @ forces)
+    forces = healthy.free * np.random.default_rng(0).standard_normal(len(healthy.free))
+    none, half, whole = (
+        forces @ healthy.damaged({name: share * loss}).displace(forces) for share in (0, 0.5, 1)
     )
-    moved = (healthy.damaged({name: loss}).displace(forces) - healthy.displace(forces))[free]
-    assert np.linalg.norm((bent @ pushed)[free] - moved) < 1e-3 * np.linalg.norm(moved)
-    assert np.sign(forces[free] @ moved) == np.sign(loss)
+    assert none == pytest.approx(forces @ healthy.displace(forces))
+    assert np.sign([half - none, whole - half]).tolist() == [np.sign(loss)] * 2
 
 
 @pytest.mark.parametrize("segments", [1, 3])
