@@ -14,12 +14,12 @@ from shared.importing.ifc.topology import Topology, condition_axes, item_axes, n
 from shared.importing.ifc.units import Entity, Units
 
 _LENGTH_UNITS = {0.001: "mm", 0.01: "cm", 0.0254: "in", 0.3048: "ft"}
+LONGEST_HEADER = 2**18  # bytes
 DENSEST_T_M3 = 25.0  # no material is denser, and none that carries load has so few kg/m³
 
 
 def read(path: Path) -> Description:
-    if b"END-ISO-10303-21" not in path.read_bytes()[-4096:]:
-        raise InputError("it is cut short, or is not plain IFC text: export or copy it again")
+    _check_wrapping(path.read_bytes())
     try:
         ifcopenshell.get_log()  # empties it
         file = ifcopenshell.open(path)
@@ -30,6 +30,15 @@ def read(path: Path) -> Description:
     except (ifcopenshell.Error, RuntimeError, AttributeError, TypeError, LookupError, ValueError) as error:
         # An entity that lacks what the schema demands shows only when it is used.
         raise InputError(f"it is not well-formed IFC ({error}): export it again") from error
+
+
+def _check_wrapping(text: bytes) -> None:
+    if b"END-ISO-10303-21" not in text[-4096:]:
+        raise InputError("it is cut short, or is not plain IFC text: export or copy it again")
+    # IfcOpenShell takes the schema's name on trust, and crashes the process if it is no list of text.
+    header = re.sub(rb"(?s)('[^']*')|/\*.*?(?:\*/|\Z)|\s+", rb"\1", text[:LONGEST_HEADER])
+    if not re.search(rb";FILE_SCHEMA\(\('[^']*'(,'[^']*')*\)\);", header):
+        raise InputError("its header has no well-formed FILE_SCHEMA(('IFC4')) line: export it again")
 
 
 def _read(file: Entity) -> Description:

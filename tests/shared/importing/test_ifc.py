@@ -125,3 +125,11 @@ def test_a_refusal_names_its_cause(tmp_path, cause):
 def test_a_line_that_cannot_be_parsed_is_not_passed_over(tmp_path):
     with pytest.raises(InputError, match="not well-formed"):
         imported(ifc(tmp_path, {35: f"IFCRELCONNECTSSTRUCTURALMEMBER({ROOT},$,$,#34,#15,#99,$,$,$)"}))
+
+
+@pytest.mark.parametrize("schema", ["($)", "()", "('IFC4')", "((4))", "($);/*;FILE_SCHEMA(('IFC4'));*/"])
+def test_a_corrupt_schema_header_is_refused_before_it_can_crash_the_parser(tmp_path, schema):
+    path = ifc(tmp_path, {})
+    path.write_text(path.read_text().replace("(('IFC4'))", schema))
+    with pytest.raises(InputError, match="FILE_SCHEMA"):
+        imported(path)
