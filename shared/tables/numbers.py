@@ -25,6 +25,15 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
+def may_be_thousands(text: str, separator: str) -> bool:
+    """Whether a point may group digits here, in a table that shows no decimal mark.
+
+    Where commas are the decimal mark they do not separate cells, and nobody types idle zeros after a point.
+    """
+    found = re.match(r"[+-]?\s*[1-9]\d{0,2}\.\d\d(\d)(?![\d.,eE])", text.translate(_PLAIN))
+    return bool(found and (found[1] == "0" or separator not in ("", ",")))
+
+
 def _own_mark(digits: str) -> str | None:
     last = max(".,", key=digits.rfind)
     return last if digits.count(last) == 1 else None

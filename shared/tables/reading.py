@@ -12,7 +12,7 @@ from pathlib import Path
 
 from shared.errors import InputError
 from shared.tables.cells import SEPARATORS, WORKBOOKS, decode, is_remark, require_file, sheets, split
-from shared.tables.numbers import MISSING, decimal_mark, parse_number
+from shared.tables.numbers import MISSING, decimal_mark, may_be_thousands, parse_number
 from shared.tables.writing import from_text
 from shared.units import convert, parse_unit, split_heading
 
@@ -30,6 +30,7 @@ class Table:
     columns: tuple[str, ...]  # those asked for that the file has
     units: dict[str, str]  # as written, for the columns that state one
     ignored: tuple[str, ...]  # the file's other headings
+    separator: str = ""  # none in a workbook
     decimal: str | None = None
     rows: list["Row"] = field(default_factory=list, repr=False)
 
@@ -66,8 +67,9 @@ class Row:
         text = self.text(column)
         if text.casefold() in MISSING:
             return None
+        decimal = self.table.decimal or ("," if may_be_thousands(text, self.table.separator) else None)
         try:
-            value, typed_unit = parse_number(text, self.table.decimal)
+            value, typed_unit = parse_number(text, decimal)
             if typed_unit and not (unit and parse_unit(typed_unit)):
                 raise ValueError(f'"{text}" is not a plain number: write it like -12.5 or 1.2e-3')
             given = typed_unit or self.table.units.get(column)
@@ -96,7 +98,7 @@ def read_table(
     wanted = (*required, *optional)
     known = {_key(name): column for column in wanted for name in (*(aliases or {}).get(column, ()), column)}
     try:
-        line, headings, body = _find_headings(path, known)
+        separator, line, headings, body = _find_headings(path, known)
         rows = [(number, cells) for number, cells in enumerate(body, line + 1) if not is_remark(cells)]
     except csv.Error as error:
         raise InputError(f"{path} is not a readable table ({error}): look for an unclosed quote") from error
@@ -122,7 +124,7 @@ def read_table(
         cells = rows.pop(0)[1]
         stated = {column: cells[place] for column, place in places.items() if place < len(cells)}
         units |= {column: unit.strip("()[]") for column, unit in stated.items() if parse_unit(unit)}
-    table = Table(path, tuple(places), units, tuple(ignored))
+    table = Table(path, tuple(places), units, tuple(ignored), separator)
     width = max(place for place, heading in enumerate(headings) if heading) + 1
     for number, cells in rows:
         if cells == headings or (number == rows[-1][0] and _key(cells[0]) in ("total", "totals")):
@@ -161,19 +163,19 @@ def _match(heading: str, known: Mapping[str, str]) -> tuple[str | None, str]:
     return known.get(_key(name)), unit
 
 
-def _readings(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
+def _readings(path: Path) -> Iterator[tuple[str, str, Iterator[list[str]]]]:
     """Each way to see rows in the file: by each sheet, or by each separator."""
     if path.suffix.lower() in WORKBOOKS:
-        yield from sheets(path)
+        yield from ((name, "", rows) for name, rows in sheets(path))
     else:
         text, _ = decode(path.read_bytes())
-        yield from (("", split(text, separator)) for separator in SEPARATORS)
+        yield from (("", separator, split(text, separator)) for separator in SEPARATORS)
 
 
-def _find_headings(path: Path, known: Mapping[str, str]) -> tuple[int, list[str], Iterator[list[str]]]:
-    """The row that holds the most known headings: its number, its cells and the rows after it."""
+def _find_headings(path: Path, known: Mapping[str, str]) -> tuple[str, int, list[str], Iterator[list[str]]]:
+    """The row with the most known headings: its separator, number and cells, and the rows after it."""
     found = []
-    for sheet, rows in _readings(path):
+    for sheet, separator, rows in _readings(path):
         top = list(islice(rows, MAX_TITLE_ROWS))
         scores = [
             (
@@ -186,15 +188,15 @@ def _find_headings(path: Path, known: Mapping[str, str]) -> tuple[int, list[str]
         ]
         if scores:
             at = scores.index(max(scores))
-            found.append((scores[at], sheet, at + 1, top[at], chain(top[at + 1 :], rows)))
+            found.append((scores[at], sheet, separator, at + 1, top[at], chain(top[at + 1 :], rows)))
     if not any(score[0] for score, *_ in found):
         raise InputError(
             f"{path} has no row of headings: begin it with {','.join(dict.fromkeys(known.values()))}"
         )
-    best, sheet, line, headings, body = max(found, key=lambda reading: reading[0])
+    best, sheet, separator, line, headings, body = max(found, key=lambda reading: reading[0])
     if sheet and (others := [name for score, name, *_ in found if score == best and name != sheet]):
         log.warning('%s: read the sheet "%s", and not %s', path, sheet, ", ".join(others))
-    return line, headings, body
+    return separator, line, headings, body
 
 
 def _check_absent(

@@ -79,6 +79,8 @@ def test_a_workbook_keeps_names_as_typed_and_its_row_numbers(tmp_path):
         ("name,x,X (m)\nA,1,2\n", 'two columns are headed "x"'),
         ("name,x\n\nA,1,5\n", "row 3: .* beyond the last heading"),
         ('name,x\nA,"1,234"\n', "row 2: x: .* may mean 1234 or 1.234"),
+        ("name,x\nA,900\nB,4.000\n", "row 3: x: .* may mean 4000 or"),
+        ("name;x\nA;900\nB;4.125\n", "row 3: x: .* may mean 4125 or"),
         ("name;x\nA;0,5\nB;1.234\n", "row 3: x: .* may mean"),
         ("name,x (kg)\nA,1\n", '"kg" is not a unit that converts to m'),
         ("name,x\nA,#REF!\n", "row 2: x: .* is not a number"),
