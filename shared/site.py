@@ -274,6 +274,11 @@ class Site(Part):
     def members_by_name(self) -> dict[str, Member]:
         return {member.name: member for member in self.members}
 
+    @cached_property
+    def members_by_connection(self) -> dict[str, str]:
+        """The member of every MEMBER@JOINT, semi-rigid or not."""
+        return {name: member.name for member in self.members for name in member.connections}
+
     def place_m(self, sensor: Sensor) -> Point | None:
         """Where a sensor sits, if the frame says. A gauge with no other place is at its member's middle."""
         member = self.members_by_name.get(sensor.member or "")

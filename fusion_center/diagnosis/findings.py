@@ -6,6 +6,14 @@ import numpy as np
 
 from fusion_center import grading
 from fusion_center.diagnosis.atlas import LOSSES, SIZES, at_size
+from fusion_center.diagnosis.chances import (
+    CANDIDATES,
+    WORTH_A_LOOK,
+    Chances,
+    loss_of,
+    places_of,
+    signature_variance,
+)
 from fusion_center.diagnosis.grades import GradeTables
 from fusion_center.diagnosis.locator import FREEDOM, FURTHER_GAIN, Located, Locator
 from fusion_center.diagnosis.sequential import HOUR, LEAST_SHARE, Test
@@ -13,11 +21,7 @@ from shared.arrays import Flags, Floats
 from shared.model.bundle import Bundle
 from shared.protocol.verdict import AddedLoad, Candidate, Finding
 
-CANDIDATES = 5
 LEAST_CONFIDENCE = 0.6  # below it the place is uncertain
-LEAST_CHANCE = 0.006  # no candidate is less likely: the frame may be wrong in a way that nothing shows
-CAUTION, CAUTIOUS_SHARE = 4.0, 0.1  # for the same reason, the costs may be this many times too great
-POOR_FRAME = 4.0  # the least chance of a wrong part, over the share of the baseline that the frame misses
 HALF_SURE = 0.6  # the share of a change that stays unexplained, at which a cause is as likely wrong as right
 LOSS_ERROR = 0.3  # the standard deviation of a loss's log odds that the loading and the frame cause
 SUPPORT = 4.0  # the gain from which a gateway counts as speaking for a cause
@@ -42,9 +46,10 @@ class Explanation:
 class Explainer:
     def __init__(self, bundle: Bundle, tables: GradeTables, locator: Locator, test: Test) -> None:
         fit = bundle.manifest.commissioning and bundle.manifest.commissioning.frame
-        self._surest = max(1 - POOR_FRAME * (fit.unexplained if fit else 0), LEAST_CONFIDENCE)
+        self._variance = signature_variance(fit.unexplained if fit else 0)
         self._site, self._tables, self._locator, self._test = bundle.site, tables, locator, test
         self._atlas = locator.templates.atlas
+        self._places = places_of(bundle.site, self._atlas)
 
     def explain(self) -> Explanation:
         (found, suspect), atlas = self._locator.locate(), self._atlas
@@ -54,12 +59,12 @@ class Explainer:
         current = [each for each in lasting if self._matters(each)]
         for each in current:
             sureness, dissenters = self._fit(each, found)
-            chances = self._chances(each) * sureness
-            ranked, row, size = self._ranked(each, chances), each.likeliest, self._loss(each, each.likeliest)
+            chances = self._chances(each, sureness)
+            ranked, row, size = [*chances.ranked().values()], each.likeliest, loss_of(each, each.likeliest)
             said.reasons += [
                 f"gateway {name} contradicts the others: check its sensors" for name in dissenters
             ]
-            said.near = said.near or self._near(chances)
+            said.near = said.near or self._near(chances.causes)
             if self._overshadowed(each, current):
                 continue
             if not (sure and self._test.lasted(each.course, 1)):
@@ -67,18 +72,13 @@ class Explainer:
                 said.unexplained = True
                 continue
             said.gauges = said.gauges + at_size(atlas.gauges[row].T, size)
-            if chances[atlas.kinds == "load"].sum() >= LEAST_CONFIDENCE:
+            if chances.causes[atlas.kinds == "load"].sum() >= LEAST_CONFIDENCE:
                 said.added_load = self._added_load(each, row, size)
             elif self._may_be_drift(each, current):
                 said.candidates += ranked
                 said.reasons.append("the rest of the change may come of how the load lies, or of a candidate")
             elif atlas.kinds[row] != "load" and ranked[0].confidence >= LEAST_CONFIDENCE:
-                said.findings.append(self._finding(each, ranked))
-                said.plateaus[ranked[0].member] = each.course.plateau
-                if atlas.kinds[row] == "seized":
-                    said.reasons.append(
-                        f"bearing {ranked[0].member} has seized: its loss is that of its give"
-                    )
+                self._name(said, each, chances)
             else:
                 said.candidates += ranked
                 said.unexplained = True
@@ -89,31 +89,33 @@ class Explainer:
                     else "the evidence cannot yet tell the candidates apart"
                 )
         if suspect and said.findings and self._matters(suspect) and not self._overshadowed(suspect, current):
-            said.candidates += self._ranked(suspect, self._chances(suspect) / 2)
+            said.candidates += self._chances(suspect, 0.5).ranked().values()
             said.reasons.append("another part may be damaged too: see the candidates")
         # An alarm is put down to a loss too slight to matter only if that loss really explains it.
         if not current and not any(self._fit(each, found)[0] >= LEAST_CONFIDENCE for each in lasting):
             said.unexplained = True
         said.findings.sort(key=lambda finding: (-finding.confidence, -finding.loss))
-        said.candidates = sorted(said.candidates, key=lambda candidate: -candidate.confidence)[:CANDIDATES]
+        said.candidates = _listed(said.candidates, said.findings)
         said.doubted = self._doubted(found)
         return said
 
     def _matters(self, located: Located) -> bool:
         least = LEAST_SHARE * self._site.grading.losses[0]
-        return (
-            self._atlas.kinds[located.likeliest] == "load" or self._loss(located, located.likeliest) >= least
-        )
+        return self._atlas.kinds[located.likeliest] == "load" or loss_of(located, located.likeliest) >= least
 
     def _overshadowed(self, located: Located, found: list[Located]) -> bool:
-        """Whether it is slight enough to be an error in the signature of a cause that began with it."""
+        """Whether it may be an error in the signature of a greater cause that began with it."""
 
         def size(each: Located) -> float:
             return float(np.linalg.norm(each.effect[:-1, each.course.plateau].mean(axis=1)))
 
-        slight = self._loss(located, located.likeliest) < SLIGHT_LOSS
+        slight = loss_of(located, located.likeliest) < SLIGHT_LOSS
         together = (each for each in found if abs(each.course.onset - located.course.onset) <= 2)
-        return slight and any(size(located) < SIGNATURE_ERROR * size(each) for each in together)
+        place, most = self._places[located.likeliest], SIGNATURE_ERROR * slight
+        return any(
+            size(located) < (1 if self._places[each.likeliest] == place else most) * size(each)
+            for each in together
+        )
 
     def _may_be_drift(self, located: Located, current: list[Located]) -> bool:
         """Whether it is small beside a load that lies on one side."""
@@ -143,27 +145,21 @@ class Explainer:
         names = [gateway.name for gateway, flag in zip(self._site.gateways, against, strict=True) if flag]
         return float(1 / (1 + (share / HALF_SURE) ** 6)), names
 
-    def _chances(self, located: Located) -> Floats:
-        sharp, blunt = (np.exp(located.costs / (-2 * each)).sum(axis=1) for each in (1, CAUTION))
-        chances: Floats = (1 - CAUTIOUS_SHARE) * sharp / sharp.sum() + CAUTIOUS_SHARE * blunt / blunt.sum()
-        return chances
+    def _chances(self, located: Located, sureness: float = 1.0) -> Chances:
+        return Chances(located, self._atlas, self._places, self._variance, sureness)
 
-    def _loss(self, located: Located, row: int) -> float:
-        return float(np.average(LOSSES, weights=np.exp((located.costs[row] - located.costs[row].min()) / -2)))
-
-    def _ranked(self, located: Located, chances: Floats) -> list[Candidate]:
-        ranked: dict[str, Candidate] = {}
-        for row in np.lexsort((located.costs.min(axis=1), -chances)).tolist():
-            name = str(self._atlas.names[row])
-            if len(ranked) == CANDIDATES:
-                break
-            if self._atlas.kinds[row] != "load" and name not in ranked:
-                chance = min(
-                    LEAST_CHANCE + (1 - CANDIDATES * LEAST_CHANCE) * float(chances[row]), self._surest
-                )
-                loss = round(self._loss(located, row), 3)
-                ranked[name] = Candidate(member=name, loss=loss, confidence=int(1e4 * chance) / 1e4)
-        return list(ranked.values())
+    def _name(self, said: Explanation, located: Located, chances: Chances) -> None:
+        """Adds the finding, and lists beside it what an inspection should take in too."""
+        ranked = chances.ranked()
+        row, (first, *others) = next(iter(ranked)), ranked.values()
+        said.findings.append(self._finding(located, row, first, others))
+        said.plateaus[first.member] = located.course.plateau
+        ends = chances.ends(row)
+        said.candidates += [*ends, *(each for each in others if each.confidence >= WORTH_A_LOOK)]
+        if ends:
+            said.reasons.append(f"the loss in {first.member} may lie in a connection: inspect both its ends")
+        if self._atlas.kinds[row] == "seized":
+            said.reasons.append(f"bearing {first.member} has seized: its loss is that of its give")
 
     def _near(self, chances: Floats) -> tuple[str, ...]:
         nearness = chances @ (1 / (1 + self._atlas.distances_m) ** 2)
@@ -185,8 +181,8 @@ class Explainer:
             side=str(atlas.names[row]) or None,
         )
 
-    def _finding(self, located: Located, ranked: list[Candidate]) -> Finding:
-        row, loss, course, evidence = located.likeliest, ranked[0].loss, located.course, self._test.evidence
+    def _finding(self, located: Located, row: int, first: Candidate, others: list[Candidate]) -> Finding:
+        loss, course, evidence = first.loss, located.course, self._test.evidence
         readings, _ = self._tables.read(row, loss, self._test, course.plateau)
         graded, gains = self._tables.grade(row, readings), located.gains[:-1]
         sampled = np.average(
@@ -199,9 +195,9 @@ class Explainer:
             "fnn": graded.fnn_grade,
         }
         return Finding(
-            **ranked[0].model_dump(),
+            **first.model_dump(),
             grade=grading.GRADES[max(int(graded.grade[0]), 1)],
-            runners_up=tuple(ranked[1:]),
+            runners_up=tuple(others),
             gateways=tuple(
                 g.name
                 for g, own in zip(self._site.gateways, gains, strict=True)
@@ -233,7 +229,8 @@ class Explainer:
             own = templates.of(each.likeliest)[:, int(each.costs[each.likeliest].argmin())]
             products = precisions @ templates.products(own[:, None], at)[:, 0, :, 0]
             sizes = np.sqrt(energies.sum(axis=0) * (precisions @ np.sum(own**2, axis=1))) + 1e-12
-            likeness = np.maximum(likeness, np.maximum(np.abs(products) / sizes, self._chances(each) > 0.003))
+            rivals = (self._chances(each).causes > 0.003) | (self._places == self._places[each.likeliest])
+            likeness = np.maximum(likeness, np.maximum(np.abs(products) / sizes, rivals))
         now = (np.sum(means**2, axis=1) * precisions)[:, None]
         now = np.maximum(now, templates.ranks[:, None] * (precisions[:, None] > 0))
         would_gain = (locator.cost(now + energies * (1 - likeness**2)) - locator.cost(now)).sum(axis=0)
@@ -242,3 +239,12 @@ class Explainer:
         )
         doubted: Flags = (would_gain < FURTHER_GAIN) | (likeness > LIKENESS) | suspected
         return doubted
+
+
+def _listed(candidates: list[Candidate], findings: list[Finding]) -> list[Candidate]:
+    """The likeliest, each once, and none that is a finding."""
+    listed: dict[str, Candidate] = {}
+    for candidate in sorted(candidates, key=lambda each: -each.confidence):
+        if all(candidate.member != finding.member for finding in findings):
+            listed.setdefault(candidate.member, candidate)
+    return list(listed.values())[:CANDIDATES]

@@ -1,7 +1,7 @@
 """lamella evaluate"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -29,7 +29,11 @@ def command(
     site_file: SiteArgument = None,
     site: SiteOption = None,
     example: ExampleOption = None,
-    loss: Annotated[float, typer.Option(min=0.01, max=1, help="Given to each member in turn.")] = 0.5,
+    parts: Annotated[
+        Literal["members", "connections", "bearings"],
+        typer.Option(case_sensitive=False, help="Which to damage."),
+    ] = "members",
+    loss: Annotated[float, typer.Option(min=0.01, max=1, help="Given to each part in turn.")] = 0.5,
     hours: Annotated[float, typer.Option(min=0, max=YEAR_H, help="How long each damage is watched.")] = 1.0,
     members: Annotated[int | None, typer.Option(min=1, help="Try only this many, drawn at random.")] = None,
     healthy_hours: Annotated[float, typer.Option(min=0, max=YEAR_H, help="Watched for false alarms.")] = 24.0,
@@ -58,7 +62,7 @@ def command(
             named = conditions or ("paper" if example == "paper" else "all")
             chosen, world = chosen_site(site_file or site, example, noise, named)
             result = {"conditions": named} | evaluate_site(
-                chosen, world, loss, hours, members, healthy_hours, seed, progress
+                chosen, world, loss, hours, members, healthy_hours, seed, progress, parts=parts
             )
     errors = result.get("errors", ())
     if as_json:
@@ -66,7 +70,7 @@ def command(
     else:
         rows = [
             (
-                name.replace("_", " "),
+                result["parts"] if name == "members" else name.replace("_", " "),
                 f"{value:.1%}" if isinstance(value, float) and name != "hours" else value,
             )
             for name, value in result.items()
@@ -80,7 +84,9 @@ def command(
             else "On the recordings",
         )
         if missed := result.get("missed"):
-            print_table(("member not found", "the structure's state"), missed.items())
+            wrong = result["mistaken_for"]
+            misses = [(name, state, ", ".join(wrong.get(name, ()))) for name, state in missed.items()]
+            print_table(("not found", "the structure's state", "wrongly named"), misses)
         if confusion := result.get("confusion"):
             counted = ((label, *pair) for label, answers in confusion.items() for pair in answers.items())
             print_table(("label", "answer", "files"), counted)

@@ -16,7 +16,7 @@ Grade = Literal["intact", "minor", "moderate", "severe", "unknown"]
 class Candidate(Message):
     member: str
     loss: float  # the share of stiffness lost, 0 to 1
-    confidence: float  # the probability that this member is damaged
+    confidence: float  # the probability that this part is damaged; a member includes its connections
 
 
 class Finding(Candidate):
@@ -80,13 +80,16 @@ class GatewayFault(Message):
 
 
 class Assessment(Message):
-    """A member's grade is its finding's, else unknown if `unknown` covers it, else intact."""
+    """A part's grade is its finding's, else unknown if `unknown` covers it, else intact.
+
+    A connection is intact only if its member is.
+    """
 
     time_s: float  # the start of the newest window behind it
     state: State
     reasons: tuple[str, ...] = ()  # in words: why it is unknown or changed, and who disagrees
     findings: tuple[Finding, ...] = ()  # likeliest first
-    candidates: tuple[Candidate, ...] = ()  # for a change whose place is uncertain
+    candidates: tuple[Candidate, ...] = ()  # for a change whose place is uncertain, or beside a finding
     label: str | None = None  # "healthy", a trained label or the likeliest finding's member
     sensor_faults: tuple[GatewayFault, ...] = ()
     unknown: tuple[str, ...] | Literal["all"] = ()  # members that current evidence has not checked
@@ -101,10 +104,12 @@ class Assessment(Message):
     def grades(self, members: Iterable[str]) -> dict[str, Grade]:
         found = {finding.member: finding.grade for finding in self.findings}
         unknown = None if self.unknown == "all" else set(self.unknown)
-        return {
-            name: found.get(name, "unknown" if unknown is None or name in unknown else "intact")
-            for name in members
-        }
+
+        def cleared(name: str) -> bool:
+            member = name.rpartition("@")[0]
+            return unknown is not None and not (name in unknown or member in unknown or member in found)
+
+        return {name: found.get(name, "intact" if cleared(name) else "unknown") for name in members}
 
 
 def _limit(share: float) -> str:
