@@ -140,6 +140,7 @@ class Agent:
         return Status(
             clock_s=wall_time(),
             model=self._models.bundle.version,
+            edition=self._models.edition if self._models.edition != self._models.bundle.version else None,
             backlog=self.outbox.backlog,
             dropped=self.outbox.dropped,
             commissioning=self._commissioning,

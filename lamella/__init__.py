@@ -10,7 +10,7 @@ _HOMES = {
     "lamella.demo.story": ("run_demo",),
     "lamella.workflows.analyze": ("analyze",),
     "lamella.workflows.check": ("check_site",),
-    "lamella.workflows.commission": ("commission", "commission_live"),
+    "lamella.workflows.commission": ("commission", "commission_from", "commission_live"),
     "lamella.workflows.deploy": ("deploy",),
     "lamella.workflows.edge": ("run_gateway",),
     "lamella.workflows.evaluate": ("evaluate_recordings", "evaluate_site"),

@@ -27,5 +27,5 @@ class Heartbeat:
 def _news(status: Status) -> object:
     """What the hub should hear of at once. A count that keeps rising can wait for the next beat."""
     problems = [re.sub(r"\d+", "", problem) for problem in status.problems]
-    models = status.model, status.refused_model
+    models = status.model, status.edition, status.refused_model
     return models, status.commissioning, status.backlog > BEHIND, status.saved_windows, problems

@@ -50,7 +50,7 @@ class Models:
     def __init__(self, installed: Bundle, gateway: str, folder: Path) -> None:
         self._installed, self._gateway = installed, gateway
         # Installing another bundle by hand overrides whatever was rolled out over the one before it.
-        self._folder = folder / hashlib.sha256(installed.version.encode()).hexdigest()[:12]
+        self._folder = folder / hashlib.sha256(installed.edition(gateway).encode()).hexdigest()[:12]
         for outdated in set(folder.glob("*")) - {self._folder}:
             shutil.rmtree(outdated, ignore_errors=True)
         self._refused: tuple[str | None, float] = None, 0.0  # a version, and until when
@@ -62,6 +62,10 @@ class Models:
         version, until_s = self._refused
         return version if clock.uptime_s() < until_s else None
 
+    @property
+    def edition(self) -> str:
+        return self.bundle.edition(self._gateway)
+
     def decide(self, window: Window, commissioning: bool) -> Decision:
         """If the model fails on the window, the decision holds no evidence, and a rolled-out model goes."""
         try:
@@ -71,21 +75,21 @@ class Models:
             if failed is self._installed:
                 self._report(f"model {failed.version} failed on a window: {error!r}")
             else:
-                self._discard(failed.path, failed.version, error)
+                self._discard(failed.path, failed.edition(self._gateway), error)
                 self._take_newest([path for path in self._rolled_out() if path < failed.path])
             return Decision(model=failed.version, time_s=window.start_s, faults=window.faults)
 
     def roll_out(self, packed: bytes, version: str | None, recent: Window | None = None) -> None:
         """Verify a bundle, try it (also on a recent window), and switch to it; or else change nothing."""
-        if version == self.bundle.version:
+        if version == self.edition:
             return
         earlier, trial = self._rolled_out(), self._folder / "trial"
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             shutil.rmtree(trial, ignore_errors=True)
             bundle = Bundle.unpack(packed, trial)
-            version = bundle.version
-            if version == self.bundle.version:
+            version = bundle.edition(self._gateway)
+            if version == self.edition:
                 return
             if bundle.site.name != self._installed.site.name:
                 raise InputError(f"it is for {bundle.site.name}, not {self._installed.site.name}")
@@ -103,7 +107,7 @@ class Models:
         self._take_newest([*earlier, final])
         for path in self._rolled_out()[:-KEPT]:
             shutil.rmtree(path, ignore_errors=True)
-        log.info("now running model %s", self.bundle.version)
+        log.info("now running model %s", self.edition)
 
     def _rolled_out(self) -> list[Path]:
         return sorted(self._folder.glob("[0-9]" * 6))

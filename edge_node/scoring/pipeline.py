@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from edge_node.scoring.faults import FaultFinder
+from edge_node.scoring.hours import SPARING, Hours, Rota
 from edge_node.scoring.inference import Svms
 from shared.arrays import Floats
 from shared.model.baseline import Baseline
 from shared.model.bundle import Bundle
+from shared.model.loadings import Loadings
 from shared.model.pattern import Departure, powers, usable, usable_bands
 from shared.protocol.decision import Decision
 from shared.signals.blocks import Window
@@ -25,12 +27,12 @@ HALF_MAX = float(np.finfo(np.float16).max)
 
 
 class Pipeline:
-    """It keeps nothing from one window to the next."""
+    """It keeps nothing from one window to the next, but the sum for `Decision.hour`."""
 
-    def __init__(self, bundle: Bundle, gateway: str) -> None:
+    def __init__(self, bundle: Bundle, gateway: str, rota: Rota = SPARING) -> None:
         self._version = bundle.version
         self._sampler = Sampler(bundle.site, gateway)
-        self._judge = _Judge(bundle, gateway, self._sampler) if bundle.judges else None
+        self._judge = _Judge(bundle, gateway, self._sampler, rota) if bundle.judges else None
 
     def decide(self, window: Window, commissioning: bool = False) -> Decision:
         sampler, judge = self._sampler, self._judge
@@ -47,10 +49,13 @@ class Pipeline:
 class _Judge:
     """Holds a window against the baseline, and gives the fields of its decision."""
 
-    def __init__(self, bundle: Bundle, gateway: str, sampler: Sampler) -> None:
+    def __init__(self, bundle: Bundle, gateway: str, sampler: Sampler, rota: Rota) -> None:
         self._sampler = sampler
         baseline = self._baseline = Baseline.load(bundle, gateway)
         self._svms = Svms(bundle, gateway)
+        self._loadings, self._hours = Loadings.load(bundle, gateway), None
+        if bundle.manifest.kind == "frame" and baseline.norms.span.size:
+            self._hours = Hours(rota, bundle.manifest.sampling.window_s)
         self._tracker = Tracker(sampler.summariser, baseline.modes)
         self._finder = FaultFinder(bundle.site, gateway, baseline)
         # A labelled state may differ from the healthy one by a common shift alone.
@@ -69,7 +74,9 @@ class _Judge:
         if not sample:
             return said
         covariances, missing = usable(sample.covariances), sampler.missing(window)
-        departure = self._baseline.pattern.departure(covariances, missing)
+        departure = plain = self._baseline.pattern.departure(covariances, missing)
+        if self._loadings and not missing:
+            departure = self._loadings.taken_out(plain, self._baseline.pattern)
         scores, unexplained = self._scores(departure)
         if repair := self._finder.repair(covariances, departure, missing, unexplained):
             said["faults"] = (*window.faults, *repair.faults)
@@ -82,6 +89,8 @@ class _Judge:
             sample = sampler.of(window, self.outline)
             departure = self._baseline.pattern.departure(usable(sample.covariances), missing)
             scores, unexplained = self._scores(departure)
+        elif self._hours and not missing:
+            said["hour"] = self._hours.add(window.start_s, plain.deviation)
         # Samples that stand in for lost ones add to the scatter.
         filling = 1 + FILLING * window.filled
         leak = LEAK * len(departure.deviation) * max(unexplained / filling - self._baseline.norms.misfit, 0)

@@ -1,7 +1,8 @@
-"""Each member's slow trend, from windows spread over months or years. It informs, and raises no alarm."""
+"""Each member's slow trend, from windows spread over months or years. It informs; `slow` alarms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -25,6 +26,25 @@ class Drift:
     losses: Floats  # at those times
 
 
+def losses_in(knowledge: Knowledge, decisions: Sequence[Stored]) -> Floats:
+    """Each cause's size, were it the only one; NaN for one that these decisions do not see."""
+    residuals, gateways = knowledge.residuals, knowledge.bundle.manifest.gateways
+    if not residuals:
+        return np.zeros(0)
+    gains = residuals.answers / (residuals.noise + residuals.lasting)
+    pulls, precisions = np.zeros((2, len(residuals.names)))
+    for gateway, _, decision in decisions:
+        row = gateways.index(gateway)
+        pulls += gains[row] * unpacked(residuals, row, decision)[0] / decision.spread
+        precisions += gains[row] * residuals.answers[row] / decision.spread
+    # A signature grows as the odds loss / (1 - loss) do.
+    odds = (
+        pulls / np.where(precisions > 0, precisions, np.nan) * residuals.moderate / (1 - residuals.moderate)
+    )
+    losses: Floats = odds / (1 + np.abs(odds))
+    return losses
+
+
 def drifts(knowledge: Knowledge, decisions: Sequence[Stored]) -> list[Drift]:
     """Those that stand out most from their uncertainty come first. Empty without a frame, or a month."""
     residuals, gateways = knowledge.residuals, knowledge.bundle.manifest.gateways
@@ -36,16 +56,9 @@ def drifts(knowledge: Knowledge, decisions: Sequence[Stored]) -> list[Drift]:
     _, stretches = np.unique((times_s - times_s.min()) // stretch_s, return_inverse=True)
     if (count := stretches.max() + 1) < FEWEST_STRETCHES:
         return []
-    gains = residuals.answers / (residuals.noise + residuals.lasting)
-    pulls, precisions = np.zeros((2, count, len(residuals.names)))
-    for (gateway, _, decision), stretch in zip(judged, stretches, strict=True):
-        row = gateways.index(gateway)
-        pulls[stretch] += gains[row] * unpacked(residuals, row, decision)[0] / decision.spread
-        precisions[stretch] += gains[row] * residuals.answers[row] / decision.spread
-    seen = residuals.members & (precisions.min(axis=0) > 0)
-    # A signature grows as the odds loss / (1 - loss) do.
-    odds = pulls[:, seen] / precisions[:, seen] * residuals.moderate / (1 - residuals.moderate)
-    losses, times_s = odds / (1 + np.abs(odds)), np.bincount(stretches, times_s) / np.bincount(stretches)
+    losses = np.array([losses_in(knowledge, list(compress(judged, stretches == n))) for n in range(count)])
+    seen = residuals.members & np.isfinite(losses).all(axis=0)
+    losses, times_s = losses[:, seen], np.bincount(stretches, times_s) / np.bincount(stretches)
     years = (times_s - times_s.mean()) / YEAR_S
     slopes = years @ losses / (years @ years)
     scatter = np.sum((losses - losses.mean(axis=0) - np.outer(years, slopes)) ** 2, axis=0) / (count - 2)

@@ -11,6 +11,7 @@ from fusion_center.diagnosis.findings import Explainer, Explanation
 from fusion_center.diagnosis.history import Evidence
 from fusion_center.diagnosis.knowledge import Knowledge, particulars
 from fusion_center.diagnosis.locator import Locator
+from fusion_center.diagnosis.remembered import with_slow_loss
 from fusion_center.diagnosis.residuals import Residuals, misfit_name
 from fusion_center.diagnosis.sequential import HOUR, Test, current_test
 from fusion_center.diagnosis.standing import Standing
@@ -62,6 +63,9 @@ class Judgement:
         return Locator(particulars(self._knowledge)[0], self.test)
 
     def assessment(self) -> Assessment:
+        return with_slow_loss(self._of_recent_hours(), self._knowledge.bundle.manifest)
+
+    def _of_recent_hours(self) -> Assessment:
         test, said, residuals = self.test, self.explanation, self.test.residuals
         troubles, blind, moved = list(self._troubles()), self._no_thermometer(), self._moved()
         working = np.array([not trouble for trouble in troubles])

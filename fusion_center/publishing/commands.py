@@ -19,7 +19,7 @@ FIRST_BUNDLE_WAIT_S = 60.0  # megabytes, perhaps on a slow and metered link
 MOST_DOUBLINGS = 6
 BUNDLES_AT_ONCE = 4
 
-Order = tuple[str, object]  # a field of Command, and its value; for a bundle, its version
+Order = tuple[str, object]  # a field of Command, and its value; for a bundle, its edition
 _STATUS: Order = ("commissioning", None)  # an empty command, which is answered with a status
 
 
@@ -63,22 +63,26 @@ class Commander:
     def _unmet(self, monitored: MonitoredStructure, track: Track, now_s: float) -> Iterator[Order]:
         status, version, wanted = (
             track.status,
-            monitored.bundle.version,
+            monitored.bundle.edition(track.name),
             monitored.name in self._commissioning,
         )
         if status is None or monitored.timeline.is_overdue(track, now_s):
             yield _STATUS
         if status and status.commissioning != wanted:
             yield "commissioning", wanted
-        if track.model not in (None, version) and not (status and status.refused_model == version):
+        if status:
+            behind = version not in (status.edition or status.model, status.refused_model)
+        else:  # its decisions name the version alone
+            behind = track.model not in (None, monitored.bundle.version)
+        if behind:
             yield "bundle", version
 
     def _say(self, monitored: MonitoredStructure, track: Track, order: Order) -> Iterator[Outgoing]:
         try:
             fields = dict([order])
             if order[0] == "bundle":
-                fields = {"bundle": monitored.bundle.pack(track.name), "model": monitored.bundle.version}
-                log.info("sending model %s to %s/%s", monitored.bundle.version, monitored.name, track.name)
+                fields = {"bundle": monitored.bundle.pack(track.name), "model": order[1]}
+                log.info("sending model %s to %s/%s", order[1], monitored.name, track.name)
             yield command(monitored.name, track.name, Command.model_validate(fields))
         except (InputError, OSError) as error:
             log.warning("cannot roll out %s: %s", monitored.name, error)

@@ -15,7 +15,7 @@ from sqlalchemy import Column, LargeBinary, MetaData, String, Table, inspect, se
 from fusion_center.store.database import Session
 from fusion_center.store.schema import structures
 from shared.errors import InputError
-from shared.model.bundle import MANIFEST, SEASONS, Bundle, write_whole
+from shared.model.bundle import MANIFEST, Bundle, write_whole
 
 log = logging.getLogger(__name__)
 
@@ -130,10 +130,9 @@ def _is_usable(folder: Path, structure: str) -> bool:
 def _revision(folder: Path) -> dict[str, bytes]:
     """Its files, if they match its manifest."""
     listed = _listed(manifest := _read(folder / MANIFEST))
-    if SEASONS in listed and json.loads(manifest).get("borrows"):
-        listed = {SEASONS: listed[SEASONS]}
-    files = {name: _read(folder / name) for name in listed}
-    sound = listed and all(_digest(files[name]) == listed[name] for name in listed)
+    said = json.loads(manifest) if listed else {}
+    files = {name: _read(folder / name) for name in listed if not said.get("borrows") or name in said["own"]}
+    sound = listed and all(_digest(data) == listed[name] for name, data in files.items())
     return files | {MANIFEST: manifest} if sound else {}
 
 
@@ -145,7 +144,12 @@ def _listed(manifest: bytes) -> dict[str, str]:
 
 
 def _is_same(manifest: bytes, other: bytes) -> bool:
-    return _listed(manifest) == _listed(other)
+    """Whatever their numbers. A growth may list the same files as another, and differ in its record."""
+
+    def growth(text: bytes) -> object:
+        return (json.loads(text).get("commissioning") or {}).get("growth") if _listed(text) else None
+
+    return _listed(manifest) == _listed(other) and growth(manifest) == growth(other)
 
 
 def _read(file: Path) -> bytes:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, select, true, union_all, update
+import msgpack
+from sqlalchemy import LargeBinary, bindparam, func, select, true, type_coerce, union_all, update
 
 from fusion_center.store.schema import Queries, decisions, gateways, pruned
 from fusion_center.store.spans import Spans
@@ -137,6 +138,14 @@ class Decisions(Queries):
             ]
             for gateway in self._gateways(structure)
         }
+
+    def hours(self, structure: str, gateways: Sequence[str], since_s: float, until_s: float) -> list[Stored]:
+        """Those that carry an `hour`, each gateway's oldest first."""
+        find = func.instr if self._connection.dialect.name == "sqlite" else func.pg_catalog.position
+        query = _FOLLOWING.where(find(type_coerce(_.decision, LargeBinary), msgpack.packb("hour")) > 0)
+        span = {"of_structure": structure, "after_s": since_s, "until_s": until_s, "limit": 5000}
+        rows = (self._run(query, {"of_gateway": gateway, **span}) for gateway in gateways)
+        return [Stored(*row) for own in rows for row in own if row.decision.hour]
 
     def unseen(self, structure: str, gateway: str, epoch: str, seqs: Collection[int]) -> set[int]:
         """Those that the store does not hold, and never held."""

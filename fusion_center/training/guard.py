@@ -6,7 +6,7 @@ from fusion_center.diagnosis.monitor import Monitor
 from fusion_center.store import Stored
 from fusion_center.training.steps import Change
 from shared.model.bundle import Bundle
-from shared.protocol.verdict import Assessment
+from shared.protocol.verdict import Assessment, Finding
 
 LOOKS = 12  # assessments in the time for which the monitor remembers a window
 
@@ -28,11 +28,23 @@ def first_change(bundle: Bundle, decisions: Sequence[Stored]) -> Change | None:
     return change
 
 
+def remembered_change(bundle: Bundle) -> Change | None:
+    """A slow loss, which a day's recordings may be too short to show."""
+    if not (record := bundle.manifest.commissioning) or not (slow := record.slow_loss):
+        return None
+    finding = slow.finding
+    return Change(finding.onset_s or slow.found_s, _lost(finding))
+
+
+def _lost(finding: Finding) -> str:
+    return f"{finding.member} has lost {finding.loss:.0%} of its stiffness"
+
+
 def change_in(assessment: Assessment) -> Change | None:
     if assessment.state not in ("changed", "damaged"):
         return None
     onsets_s = [finding.onset_s for finding in assessment.findings if finding.onset_s is not None]
-    found = [f"{each.member} has lost {each.loss:.0%} of its stiffness" for each in assessment.findings]
+    found = [_lost(each) for each in assessment.findings]
     if assessment.added_load:
         found.append(f"it carries {assessment.added_load.in_words()}")
     if not found and assessment.label:

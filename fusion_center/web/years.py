@@ -1,7 +1,7 @@
 """A structure's years side by side: what its baseline covers, its frequencies, and its members' trends."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -29,6 +29,7 @@ class YearsView:
     covered: Manifest | None = None  # the baseline in use
     frost: str | None = None  # what it knows of frost, in words
     growths: Sequence[Manifest] = ()
+    held: Collection[int] = ()  # the revisions of those that have not been undone
     drifts: Sequence[Drift] = ()  # the fastest losses first
     figures: Sequence[tuple[str, charts.Figure]] = ()
 
@@ -65,16 +66,9 @@ def _view(db: Session, bundle: Bundle, period: Period) -> YearsView:
         frost = f"frost raises the frequencies by {rise}, " + (
             "as measured" if seasons.frost_known else "as assumed until a frost and a thaw have been seen"
         )
-    growths = [
-        each
-        for each in bundle.revisions()
-        if each.commissioning
-        and each.commissioning.growth
-        and Bundle(bundle.path, each).version == bundle.version
-    ]
-    return YearsView(
-        manifest, frost, growths, found, [(name, each) for name, each in figures.items() if each]
-    )
+    shown = [(name, each) for name, each in figures.items() if each]
+    held = {each.revision for each in bundle.lineage()}
+    return YearsView(manifest, frost, list(bundle.growths().values()), held, found, shown)
 
 
 def _conditions(decisions: Sequence[Decision], range_c: tuple[float, float] | None) -> charts.Figure | None:

@@ -27,8 +27,12 @@ def command(
         bool, typer.Option("--now", help="With --live: use what has come, enough or not.")
     ] = False,
     add: Annotated[
-        bool, typer.Option("--add", help="Extend the baseline to new temperatures, and keep what it knows.")
+        bool, typer.Option("--add", help="Extend the baseline to new temperatures and loadings.")
     ] = False,
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="MODEL", help="Fit again, from the windows that this model has kept."),
+    ] = None,
     despite_damage: Annotated[
         bool, typer.Option("--despite-damage", help="Even if the structure has changed. This is recorded.")
     ] = False,
@@ -48,9 +52,11 @@ def command(
     """Learn the healthy baseline, or extend it, from files or live."""
     from shared.model.bundle import Bundle
 
-    if bool(files) + live + show + (restore is not None) != 1:
-        raise InputError("give one of: recordings of the healthy structure, --live, --list or --restore")
-    if (add or despite_damage or remark) and not (files or live):
+    if bool(files) + live + show + (restore is not None) + (source is not None) != 1:
+        raise InputError(
+            "give one of: recordings of the healthy structure, --live, --from, --list or --restore"
+        )
+    if (add or despite_damage or (remark and not source)) and not (files or live):
         raise InputError("--add, --despite-damage and --note need recordings or --live")
     before = Bundle.open(model).manifest if add else None
     if files:
@@ -68,6 +74,11 @@ def command(
             note("Gathering healthy windows. The hub goes on if you stop this and run it again later.")
         with open_store(config, store) as opened, progress_bar() as progress:
             bundle = commission_live(model, opened, now, despite_damage, progress, add=add, note=remark)
+    elif source:
+        from lamella.workflows.commission import commission_from
+
+        with progress_bar() as progress:
+            bundle = commission_from(model, source, progress, note=remark)
     else:
         bundle = Bundle.open(model) if show else Bundle.open(model, restore).make_current()
 

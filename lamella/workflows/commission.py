@@ -9,11 +9,13 @@ import numpy as np
 
 from fusion_center.monitoring.growing import spaced
 from fusion_center.store import Store, Stored
-from fusion_center.training.growth import BATCH_S, LEAST_WINDOWS, grow
-from fusion_center.training.guard import change_in, first_change
+from fusion_center.training.growth import grow, remember
+from fusion_center.training.guard import change_in, first_change, remembered_change
+from fusion_center.training.kept import windows_of
 from fusion_center.training.labelled import relabelled
 from fusion_center.training.migration import upgraded
 from fusion_center.training.steps import Change
+from fusion_center.training.temperatures import BATCH_S, LEAST_WINDOWS
 from lamella.workflows.models import MOST_WINDOWS, learned, recorded_decisions, recorded_samples, written
 from shared.errors import InputError
 from shared.model.baseline import ENOUGH_S, ENOUGH_WINDOWS, enough_windows
@@ -70,14 +72,15 @@ def commission(
 ) -> Bundle:
     """Add to the `model` folder a baseline learned from `files`, recordings of the healthy structure.
 
-    With `add`, they extend the present baseline to their temperatures. Recordings that differ from that
-    baseline, or from one another, are refused unless `despite_damage`. A `note` is kept with the result, and
+    With `add`, they extend the present baseline to their temperatures and loadings. Recordings that differ
+    from it, or from one another, are refused unless `despite_damage`. A `note` is kept with the result, and
     so are earlier baselines. `options` supply what a file does not state, such as its rate in Hz.
 
         commission("model", ["healthy.csv"]).manifest.commissioning.notes
     """
     bundle, consent = _opened(model, add), Consent(despite_damage, note)
     site, passes = bundle.site, bundle.commissioned + (not add)
+    consent.require(remembered_change(bundle), f"{site.name} has a loss on record")
     recordings = [
         open_with(options or ReadOptions(), Path(file), site.sampling.file_rate_hz) for file in files
     ]
@@ -117,9 +120,11 @@ def commission_live(
             first_s, last_s = db.assessments.extent(site.name) or (0, 0)
             period = max(first_s, last_s - BATCH_S), last_s + site.sampling.window_s
             worst, decisions = db.assessments.thinned(site.name, *period, 1), spaced(db, bundle, *period)
+            hours = db.decisions.hours(site.name, bundle.manifest.gateways, *period)
         for moment in worst:
             consent.require(change_in(moment.assessment), f"{site.name} has changed in the last fortnight")
-        return _extended(bundle, decisions, consent)
+        once = {(each.gateway, each.time_s): each for each in (*decisions, *hours)}
+        return _extended(bundle, sorted(once.values(), key=lambda each: each.time_s), consent)
 
     sent = _gathered(bundle, store, now, progress)
     samples = {name: _unpacked(site, name, sent.get(name, [])) for name in bundle.manifest.gateways}
@@ -134,6 +139,26 @@ def commission_live(
         raise
     _stop_gathering(store, site.name)
     return result
+
+
+def commission_from(
+    model: Path | str, source: Path | str, progress: Progress = quiet, *, note: str | None = None
+) -> Bundle:
+    """Learn a baseline for the `model` folder from the windows that the model `source` has kept.
+
+    No recording is needed. The two may be one folder, or `model` may hold a corrected frame with the same
+    sensors. The baseline is that of the day on which `source` was commissioned, and grows afresh.
+
+        commission_from("corrected", "model")
+    """
+    bundle, kept = _opened(model, add=False), Bundle.open(source)
+    samples, record = windows_of(kept, bundle.site), kept.manifest.commissioning
+    # Kept windows cannot be judged by another baseline, so nothing could guard its replacement.
+    if bundle.commissioned and not bundle.path.samefile(kept.path):
+        raise InputError(f"{bundle.path} has a baseline of its own: train a new folder, and commission that")
+    consent = Consent(despite_damage=True, note=note, found=record.despite_damage if record else None)
+    fitted, slow = add_baseline(bundle, samples, progress, consent), record and record.slow_loss
+    return remember(fitted, slow, slow.found_s) if slow else fitted
 
 
 def add_baseline(

@@ -7,15 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_node.scoring.hours import THOROUGH
 from edge_node.windowing.conditioning import Conditioner
 from fusion_center.store import Stored
 from fusion_center.training.commissioning import Trained, train
+from fusion_center.training.kept import kept_windows
 from fusion_center.training.labelled import Labelled
 from fusion_center.training.observed import observe
 from fusion_center.training.steps import left_out_end
 from lamella.workflows.channels import SiteReader
 from lamella.workflows.offline import Offline
-from shared.model.bundle import Bundle
+from shared.model.bundle import WINDOWS, Bundle
 from shared.progress import Progress, part, quiet
 from shared.recordings import Recording
 from shared.signals.blocks import Block
@@ -82,7 +84,8 @@ def recorded_decisions(
     bundle: Bundle, recordings: Sequence[Recording], progress: Progress = quiet
 ) -> list[Stored]:
     """What the bundle's gateways would make of the recordings. None hides another by having its times."""
-    offline, reader, step_s = Offline(bundle), SiteReader(bundle.site), bundle.manifest.sampling.window_s / 2
+    offline, reader = Offline(bundle, THOROUGH), SiteReader(bundle.site)
+    step_s = bundle.manifest.sampling.window_s / 2
     decisions, latest_s = [], dict.fromkeys(bundle.manifest.gateways, -np.inf)
     for done, recording in enumerate(sorted(recordings, key=lambda each: each.start_s if each.dated else 0)):
         blocks = reader.blocks(recording, part(progress, done, len(recordings)))
@@ -111,7 +114,7 @@ def learned(
             f"{left_out} of the healthy windows are unlike the rest, or lack a temperature, and were left out"
         )
         trained = replace(trained, notes=(unlike,))
-    return trained
+    return replace(trained, files=trained.files | {WINDOWS: kept_windows(samples)})
 
 
 def written(

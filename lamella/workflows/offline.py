@@ -1,5 +1,6 @@
 """A structure's gateways in one process, with no broker behind them."""
 
+from edge_node.scoring.hours import SPARING, Rota
 from edge_node.scoring.pipeline import Pipeline
 from edge_node.windowing.conditioning import Conditioner
 from shared.model.bundle import Bundle
@@ -8,9 +9,9 @@ from shared.signals.blocks import Block
 
 
 class Offline:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, rota: Rota = SPARING) -> None:
         self._site = bundle.site
-        self._pipelines = {name: Pipeline(bundle, name) for name in bundle.manifest.gateways}
+        self._pipelines = {name: Pipeline(bundle, name, rota) for name in bundle.manifest.gateways}
         self.restart()
 
     def restart(self) -> None:

@@ -1,10 +1,11 @@
 """Give a structure another bundle, and follow it to the gateways."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from fusion_center.store import Store
+from fusion_center.store import Store, StructureState
 from fusion_center.training.migration import upgraded
 from shared.errors import InputError
 from shared.model.bundle import Bundle
@@ -38,16 +39,24 @@ def install(store: Store, path: Path, revision: int | None = None) -> Bundle:
 def progress(store: Store, installed: Bundle | None = None) -> list[Rollout]:
     """Of every gateway; or of those that a bundle was just installed for, which the hub may not yet know."""
     with store.read() as db:
-        wanted = {state.name: state.model for state in db.structures.all()}
-        tracks = db.gateways.all()
-    if installed:
-        wanted = {installed.manifest.name: installed.version}
+        states, tracks = {state.name: state for state in db.structures.all()}, db.gateways.all()
     found = []
     for track in tracks:
-        if version := wanted.get(track.structure):
-            refused = track.status and track.status.refused_model == version
-            state: Literal["done", "refused", "waiting"] = (
-                "done" if track.model == version else "refused" if refused else "waiting"
-            )
-            found.append(Rollout(track.structure, track.name, version, track.model, state))
+        if installed and installed.manifest.name != track.structure:
+            continue
+        wanted = installed.edition(track.name) if installed else _wanted(states[track.structure], track.name)
+        running = (track.status and track.status.edition) or track.model
+        refused = track.status and track.status.refused_model == wanted
+        state: Literal["done", "refused", "waiting"] = (
+            "done" if running == wanted else "refused" if refused else "waiting"
+        )
+        found.append(Rollout(track.structure, track.name, wanted, running, state))
     return found
+
+
+def _wanted(state: StructureState, gateway: str) -> str:
+    """The store knows the version, and only the model's folder knows how it has grown."""
+    with suppress(InputError, OSError):
+        if (bundle := Bundle.unchecked(state.bundle_path)).version == state.model:
+            return bundle.edition(gateway)
+    return state.model

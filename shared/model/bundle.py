@@ -20,12 +20,14 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from shared.errors import InputError
+from shared.protocol.verdict import Finding
 from shared.site import Part, Sampling, Site, Slug
 
 FORMAT: Final = 2
 MANIFEST = "manifest.json"
 SITE = "site.json"
-SEASONS = "hub/seasons.npz"  # the one file that a growth changes
+SEASONS = "hub/seasons.npz"  # a growth changes this file, or adds files of loadings
+WINDOWS = "hub/windows.npz"  # needed only to fit again
 MAX_PACKED_BYTES = 2**29
 SITES_KEPT = 32  # a hub may hold thousands of bundles, and needs a site only to explain a change
 
@@ -60,6 +62,14 @@ class Growth(Part):
     since_s: float  # the windows that it learned from
     until_s: float
     added: str  # in words
+    learns: bool = True  # False if it only records a slow loss, or that one has gone
+
+
+class SlowLoss(Part):
+    """A loss that only weeks of evidence show. The model remembers it, since a monitor keeps hours."""
+
+    found_s: float
+    finding: Finding
 
 
 class Commissioning(Part):
@@ -71,6 +81,8 @@ class Commissioning(Part):
     frame: FrameFit | None = None
     despite_damage: str | None = None  # what had been found, if the user had the baseline learned anyway
     growth: Growth | None = None
+    loadings: int = 0  # patterns that growths have added, at all gateways together
+    slow_loss: SlowLoss | None = None
 
 
 class Manifest(Part):
@@ -84,11 +96,20 @@ class Manifest(Part):
     commissioning: Commissioning | None = None
     files: dict[FileName, str]  # SHA-256 of each
     only: Slug | None = None  # a gateway's copy holds its own files alone
-    borrows: bool = False  # its folder holds SEASONS alone; the rest are an earlier revision's
+    borrows: bool = False  # it is a growth, whose folder holds only its `own` files
+    own: tuple[FileName, ...] = ()
+
+    @property
+    def growth(self) -> Growth | None:
+        return self.commissioning.growth if self.commissioning else None
 
     def held(self) -> list[str]:
         mine = (SITE, f"gateways/{self.only}/")
         return [name for name in self.files if self.only is None or name.startswith(mine)]
+
+    def loadings(self, gateway: str) -> list[str]:
+        """Its files of them, in the order in which they were learned."""
+        return sorted(name for name in self.files if name.startswith(f"gateways/{gateway}/loadings-"))
 
 
 @dataclass(frozen=True)
@@ -110,9 +131,15 @@ class Bundle:
             raise InputError(f"{file} does not exist: name a folder that `lamella train --out` wrote")
         bundle = cls(path, _parse(file.read_bytes(), file))
         for name in bundle.manifest.held():
-            with bundle._verified(name):
-                pass
+            if name != WINDOWS:  # the judging does not need it
+                with bundle._verified(name):
+                    pass
         return bundle
+
+    @classmethod
+    def unchecked(cls, path: Path) -> "Bundle":
+        """The current revision, from its manifest alone. Each file is still checked when it is read."""
+        return cls(path, _parse((path / MANIFEST).read_bytes(), path / MANIFEST))
 
     @classmethod
     def write(
@@ -125,7 +152,7 @@ class Bundle:
     ) -> "Bundle":
         """Add a revision, and make it the current one."""
         if (path / MANIFEST).exists():
-            _parse((path / MANIFEST).read_bytes(), path / MANIFEST)  # never replace a stranger's file
+            cls.unchecked(path)  # never replace a stranger's file
         files = {**files, SITE: site.model_dump_json(indent=1).encode()}
         manifest = Manifest(
             format=FORMAT,
@@ -140,16 +167,20 @@ class Bundle:
         )
         return cls(path, manifest)._store(files)
 
-    def grown(self, seasons: bytes, commissioning: Commissioning) -> "Bundle":
-        """Add a revision of the same version, and make it the current one. It takes a few kilobytes."""
+    def grown(self, files: Mapping[str, bytes], commissioning: Commissioning) -> "Bundle":
+        """Add a revision of the same version, and make it the current one. It holds these files alone."""
+        if Bundle.unchecked(self.path).version != self.version:
+            raise InputError(f"{self.path} has been commissioned again meanwhile: try once more")
+        digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         changes = {
             "revision": _next_revision(self.path),
             "created": datetime.now(UTC).replace(microsecond=0),
             "commissioning": commissioning,
-            "files": {**self.manifest.files, SEASONS: hashlib.sha256(seasons).hexdigest()},
+            "files": self.manifest.files | digests,
             "borrows": True,
+            "own": tuple(files),
         }
-        return Bundle(self.path, self.manifest.model_copy(update=changes))._store({SEASONS: seasons})
+        return Bundle(self.path, self.manifest.model_copy(update=changes))._store(files)
 
     @classmethod
     def unpack(cls, data: bytes, path: Path) -> "Bundle":
@@ -168,7 +199,7 @@ class Bundle:
 
     def pack(self, gateway: str) -> bytes:
         """What one gateway needs."""
-        manifest = self.manifest.model_copy(update={"only": gateway, "borrows": False})
+        manifest = self.manifest.model_copy(update={"only": gateway, "borrows": False, "own": ()})
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
@@ -179,8 +210,14 @@ class Bundle:
     @cached_property
     def version(self) -> str:
         """Names, by their content, the models and the baseline that decisions are made with."""
-        files = sorted(each for each in self.manifest.files.items() if each[0] != SEASONS)
+        files = sorted(each for each in self.manifest.files.items() if not _grows(each[0]))
         return hashlib.sha256(repr(files).encode()).hexdigest()[:12]
+
+    def edition(self, gateway: str) -> str:
+        """Names all that this gateway runs: the version, and the loadings that it has grown by."""
+        digests = [self.manifest.files[name] for name in self.manifest.loadings(gateway)]
+        grown = hashlib.sha256(repr(digests).encode()).hexdigest()[:6]
+        return f"{self.version}+{grown}" if digests else self.version
 
     @property
     def commissioned(self) -> bool:
@@ -204,14 +241,20 @@ class Bundle:
         )
 
     def file(self, name: str) -> Path:
-        return _folder(self.path, self.manifest.revision if name == SEASONS else self._lender) / name
+        return _folder(self.path, self._lenders.get(name, self.manifest.revision)) / name
 
     @cached_property
-    def _lender(self) -> int:
-        """The revision whose folder holds the files."""
-        earlier = self.revisions() if self.manifest.borrows else []
-        whole = (e for e in earlier if not e.borrows and Bundle(self.path, e).version == self.version)
-        return next(whole, self.manifest).revision
+    def _lenders(self) -> dict[str, int]:
+        """For a growth, the revisions whose folders hold its other files."""
+        if not self.manifest.borrows:
+            return {}
+        return {
+            name: each.revision
+            for each in reversed(self.revisions())
+            if Bundle(self.path, each).version == self.version
+            for name in (each.own if each.borrows else each.files)
+            if name not in self.manifest.own and each.files[name] == self.manifest.files.get(name)
+        }
 
     def read(self, name: str) -> bytes:
         with self._verified(name) as stream:
@@ -237,6 +280,19 @@ class Bundle:
         found = [_parse(file.read_bytes(), file) for file in self.path.glob(f"revisions/*/{MANIFEST}")]
         return sorted(found, key=lambda manifest: manifest.revision)
 
+    def growths(self) -> dict[int, Manifest]:
+        """Those of this version by their revisions, oldest first, whether in use or undone."""
+        grown = (each for each in self.revisions() if each.borrows)
+        return {each.revision: each for each in grown if Bundle(self.path, each).version == self.version}
+
+    def lineage(self) -> list[Manifest]:
+        """The growths that this revision holds, newest first."""
+        growths, revision, found = self.growths(), self.manifest.revision, []
+        while (each := growths.pop(revision, None)) and each.growth:
+            found.append(each)
+            revision = each.growth.parent
+        return found
+
     def make_current(self) -> "Bundle":
         write_whole(self.path / MANIFEST, self.manifest.model_dump_json(indent=2).encode())
         return self
@@ -257,6 +313,10 @@ def npz(arrays: Mapping[str, Any]) -> bytes:
 def from_arrays(kind: Any, arrays: Mapping[str, Any], prefix: str = "") -> Any:
     """The dataclass whose fields `npz` stored."""
     return kind(**{each.name: arrays[prefix + each.name][()] for each in fields(kind)})
+
+
+def _grows(name: str) -> bool:
+    return name == SEASONS or "/loadings-" in name
 
 
 def _next_revision(path: Path) -> int:

@@ -59,3 +59,6 @@ class Decision(Message):
     curvature: tuple[float | None, ...] = ()  # modal curvature rate on each of the gateway's sensor lines
     misfits: bytes = b""  # with no frame: each channel's (see `Poles.misfits`), as little-endian float16
     sample: bytes = b""  # while commissioning: the window's features, from which a baseline is learned
+    # A few times a day, with a frame: how many windows the hour had, then the mean of what the SVMs were
+    # given before any grown loading was taken out, as little-endian float16. Loadings are learned from it.
+    hour: bytes = b""

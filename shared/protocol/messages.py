@@ -42,6 +42,7 @@ class Status(Message):
 
     clock_s: float  # its wall clock
     model: Label  # Bundle.version in use
+    edition: Label | None = None  # Bundle.edition in use, if that is not the version
     backlog: Count = 0  # decisions not yet acknowledged
     dropped: Count = 0  # decisions that the outbox gave up, in all
     commissioning: bool = False
@@ -59,7 +60,7 @@ class Command(Message):
 
     commissioning: bool | None = None  # whether decisions should carry their `sample`
     bundle: bytes | None = None  # Bundle.pack(gateway): verify it, try it, and switch to it
-    model: Label | None = None  # that bundle's version, by which a refusal names it even if it is unreadable
+    model: Label | None = None  # that bundle's edition, by which a refusal names it even if it is unreadable
     send_window: float | None = None  # send the raw window that began at this time
 
 

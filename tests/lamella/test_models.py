@@ -50,7 +50,7 @@ def rewritten(source, target, change):
     return target
 
 
-def test_a_model_is_trained_commissioned_and_commissioned_again(folder, tmp_path):
+def test_a_model_is_trained_and_commissioned_and_not_again_once_damaged(folder, tmp_path):
     model, files = tmp_path / "model", (folder / "sound.csv", folder / "broken.mat")
     lamella("train", "--site", folder / "site/site.toml", "--out", model)
     assert verdicts(model, *files) == [("unknown", None)] * 2
@@ -64,24 +64,31 @@ def test_a_model_is_trained_commissioned_and_commissioned_again(folder, tmp_path
         with pytest.raises(InputError, match=r"B1-C2 has lost .* from about .* --despite-damage"):
             lamella("commission", "--model", model, folder / "repaired.npy", *options)
     assert Bundle.open(model).revisions()[-1].revision == first["revision"]
-    consent = "--despite-damage", "--note", "brace replaced"
-    kept = lamella_json("commission", "--model", model, folder / "repaired.npy", *consent)
-    assert "B1-C2" in kept[-1]["despite_damage"]
-    assert "note: brace replaced" in kept[-1]["notes"]
-    assert [each["current"] for each in kept] == [False, True]
-    assert verdicts(model, files[1]) == [("intact", "healthy")]
-    lamella("commission", "--model", model, "--restore", first["revision"])
-    assert verdicts(model, files[1]) == [("damaged", "B1-C2")]
 
 
-def test_a_site_with_no_frame_detects_from_healthy_data_alone(folder, tmp_path):
+def test_a_site_with_no_frame_is_commissioned_again_despite_damage_or_from_kept_windows(folder, tmp_path):
+    model, copy, files = tmp_path / "model", tmp_path / "copy", (folder / "sound.csv", folder / "broken.mat")
     bare = tower().model_copy(
         update=dict.fromkeys(("joints", "members", "sections", "supports", "masses"), ())
     )
-    api.train_site(bare, tmp_path)
-    api.commission(tmp_path, [folder / "healthy.npy"])
-    results = api.analyze(tmp_path, [folder / "sound.csv", folder / "broken.mat"])
-    assert [each.assessment.state for each in results] == ["intact", "changed"]
+    api.train_site(bare, model)
+    first = api.commission(model, [folder / "healthy.npy"]).manifest
+    assert [each.assessment.state for each in api.analyze(model, files)] == ["intact", "changed"]
+
+    api.train_site(bare, copy)
+    assert lamella_json("commission", "--model", copy, "--from", model)[0]["windows"] == 70
+    assert verdicts(copy, *files) == [("intact", "healthy"), ("changed", None)]
+    with pytest.raises(InputError, match="a baseline of its own"):
+        lamella("commission", "--model", copy, "--from", model)
+
+    consent = "--despite-damage", "--note", "brace replaced"
+    kept = lamella_json("commission", "--model", model, folder / "repaired.npy", *consent)
+    assert "fell by" in kept[-1]["despite_damage"]
+    assert "note: brace replaced" in kept[-1]["notes"]
+    assert [each["current"] for each in kept] == [False, True]
+    assert verdicts(model, files[1]) == [("intact", "healthy")]
+    lamella("commission", "--model", model, "--restore", first.revision)
+    assert verdicts(model, files[1]) == [("changed", None)]
 
 
 def test_too_little_is_no_baseline(folder, tower_bundle, tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fusion_center.diagnosis.knowledge import Knowledge
+from fusion_center.diagnosis.monitor import Monitor
 from fusion_center.store import Moment, Stored
 from fusion_center.store.decisions import Arrival
 from shared.protocol.decision import Decision
@@ -45,6 +46,13 @@ def daily(mean_c, swing_c=6.0):
 
 def hourly(first_day, last_day, step_h=1):
     return START_S + 3600.0 * np.arange(24 * first_day, 24 * last_day, step_h)
+
+
+def judged(bundle, decisions):
+    monitor = Monitor(bundle)
+    for gateway, time_s, decision in decisions:
+        monitor.add(gateway, decision, time_s)
+    return monitor.assess()
 
 
 def keep(store, bundle, decisions):

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from fusion_center.store import SetAside, Store, StoreError
-from fusion_center.store.decisions import runs
+from fusion_center.store.decisions import Arrival, runs
 from fusion_center.store.schema import REVISION, metadata
 from shared.errors import InputError
 from shared.protocol.decision import Decision
-from shared.protocol.messages import RawWindow
+from shared.protocol.messages import Delivery, RawWindow, encode
 from shared.protocol.verdict import Assessment
 from tests.support.history import INTACT, WINDOW_S, add_history, add_structure, damaged
 
@@ -205,3 +205,14 @@ def test_a_saved_window_stays_listed_and_can_be_asked_for(store):
         db.windows.ask("dome", "g1", 100)
         db.windows.offer("dome", "g1", [100])
         assert [each.state for each in db.windows.saved("dome", "g1")] == ["offered", "asked"]
+
+
+def test_the_decisions_that_carry_an_hour_are_found(store):
+    sent = [Decision(model="hour", time_s=n, hour=b"ab" * (n % 2)) for n in range(5)]
+    payloads = [encode(Delivery(epoch="e", seq=n, decision=each, age_s=0)) for n, each in enumerate(sent)]
+    with store.write() as db:
+        add_structure(db)
+        db.decisions.add(
+            [Arrival("dome", "g", "e", n, n, True, n, None, None, payloads[n]) for n in range(5)]
+        )
+        assert [each.decision for each in db.decisions.hours("dome", ["g"], 0, 9)] == sent[1::2]

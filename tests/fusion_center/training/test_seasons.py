@@ -22,7 +22,7 @@ from shared.units import DAY_S
 from simulator.scenario import FIELD, Scenario
 from simulator.simulation import Simulation
 from tests.support.history import damaged
-from tests.support.seasons import START_S, daily, hourly, keep, made
+from tests.support.seasons import START_S, daily, hourly, judged, keep, made
 from tests.support.structures import SEED, tower
 
 AUTUMN = daily(lambda days: 15 - 2.5 * days)  # frost from the fourth day on
@@ -50,13 +50,6 @@ def last_hours(bundle, day, air_c, shift, past=True):
     window_s = bundle.manifest.sampling.window_s
     times_s = START_S + day * DAY_S + window_s * np.arange(40)
     return made(bundle, [*(hourly(day - 1.5, day) if past else ()), *times_s], air_c, shift)
-
-
-def judged(bundle, decisions):
-    monitor = Monitor(bundle)
-    for gateway, time_s, decision in decisions:
-        monitor.add(gateway, decision, time_s)
-    return monitor.assess()
 
 
 @pytest.mark.parametrize("past", [True, False])
