@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from shared.recordings.columns import MAX_COLUMNS, Unreadable
 from shared.recordings.readers.dates import parse_stamp
@@ -57,8 +57,9 @@ def kind_of(cell: str) -> str:
 
 
 def find_layout(lines: Sequence[str], separators: Sequence[str]) -> TextLayout:
-    filled = [line for line in lines if re.search(r"\d", line) and not is_remark([line.strip()])]
-    separator = max(separators, key=lambda separator: _merit(filled[-_SAMPLE_ROWS:], separator))
+    backwards = (line for line in reversed(lines) if re.search(r"\d", line) and not is_remark([line.strip()]))
+    filled = list(islice(backwards, _SAMPLE_ROWS))[::-1]
+    separator = max(separators, key=lambda separator: _merit(filled, separator))
     layout = _layout(lines, filled, separator)
     if separator != "," or not all(
         re.fullmatch(r"[-+]?\d*([eE][-+]?\d+)?", c) for row in layout.body for c in row
@@ -93,7 +94,7 @@ def _merit(lines: Sequence[str], separator: str) -> tuple[float, bool, int]:
 
 
 def _layout(lines: Sequence[str], filled: Sequence[str], separator: str) -> TextLayout:
-    last = [cells_of(line, separator) for line in filled[-_SAMPLE_ROWS:]]
+    last = [cells_of(line, separator) for line in filled]
     last = [row for row in last if any(kind_of(cell) in VALUES for cell in row)]
     seen = Counter(kind_of(cell) for row in last for cell in row)
     if not last or (separator == " " and seen["text"] > 2 * seen["number"] + seen["clock"]):

@@ -10,7 +10,7 @@ import numpy as np
 from shared.arrays import Floats
 from shared.recordings.columns import Kind, Unreadable
 from shared.recordings.readers.dates import parse_stamp
-from shared.recordings.readers.json_numbers import parse_numbers
+from shared.recordings.readers.json_numbers import numbers_parser
 from shared.recordings.readers.layout import VALUES, TextLayout, cells_of, kind_of
 from shared.tables.cells import is_remark
 from shared.tables.numbers import parse_number
@@ -47,6 +47,7 @@ class RowParser:
         # A row may lack cells only if many do.
         self._fewest = min(sorted(map(len, layout.body))[len(layout.body) // 4], max(kinds) + 1)
         self._first_damage = ""
+        self._numbers = numbers_parser()
 
     def parse(self, text: str, first_line: int) -> tuple[Floats, int]:
         """The rows' values, and the number of lines."""
@@ -72,7 +73,7 @@ class RowParser:
         if not self._all_plain or any(mark in text for mark in "[ul") or (separator != "," and "," in text):
             raise ValueError("more than plain numbers")
         marked = text.replace(separator, ",").encode().replace(b"\n", b",%a," % _ROW_END)
-        table = parse_numbers(b"[%b0]" % marked)[:-1].reshape(-1, self._width + 1)
+        table = self._numbers(b"[%b0]" % marked)[:-1].reshape(-1, self._width + 1)
         ends = table == _ROW_END
         if not (text.endswith("\n") and ends[:, -1].all() and np.count_nonzero(ends) == len(table)):
             raise ValueError("a row of another length")
