@@ -12,5 +12,6 @@ PARTS = (
     "reading",
     "pages",
     "commands",
+    "large_frame",
     "importing",
 )

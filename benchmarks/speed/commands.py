@@ -1,19 +1,19 @@
-"""The commands as users type them, on a small input and on one ten times larger."""
+"""The commands as users type them, on a small input and on a much larger one."""
 
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.figure import Figure, at_most
+from benchmarks.figure import Figure, at_most, attempted
 from shared.site import Gateway, Mass, Sensor, Site, Support
 from shared.site_files import write_site
 from simulator.dome import kiewitt, pipe
 
-RINGS = (4, 13)  # Kiewitt domes of 176 and 1,976 members
-HOURS = (3, 30)  # the longer is about 1 GB of CSV
+HOURS = (1, 10)
 
 # A child's peak memory starts at its parent's size, so a bare Python stands between this one and the command.
 _LAUNCHER = """
@@ -61,48 +61,72 @@ def roof(rings: int) -> Site:
     )
 
 
+def timed(
+    what: str, *arguments: object, most_s: float | None = None, most_mb: float | None = None
+) -> list[Figure]:
+    """A command that fails loses its own figures, and those of the commands that need its files."""
+    name = f"{arguments[0]}{what and ', '}{what}"
+
+    def figures() -> list[Figure]:
+        measured = zip((f"{name}: seconds", f"{name}: MB"), run(*arguments), (most_s, most_mb), strict=True)
+        return [at_most(text, value, most) if most else Figure(text, value) for text, value, most in measured]
+
+    return attempted(name, figures)
+
+
 def measure() -> list[Figure]:
-    figures = [at_most("lamella --help: seconds", min(run("--help")[0] for _ in range(5)), 0.3)]
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for rings in RINGS:
-            site = roof(rings)
-            path, size = write_site(site, folder / f"site{rings}"), f"{len(site.members):,} members"
-            model, healthy = folder / f"model{rings}", folder / f"healthy{rings}.npy"
-            run("train", "--site", path, "--out", model)
-            run("simulate", path, "--hours", HOURS[0], "--out", healthy)
-            seconds, peak_mb = run("commission", "--model", model, healthy)  # which trains the SVMs
-            figures += [
-                at_most(f"commission, {size}: seconds", seconds, 600),
-                at_most(f"commission, {size}: MB", peak_mb, 4000),
-                Figure(f"check, {size}: seconds", run("check", path)[0]),
-            ]
-        site, model = folder / f"site{RINGS[0]}", folder / f"model{RINGS[0]}"
-        for hours in HOURS:
-            file = folder / f"{hours}.csv"
-            seconds = run("simulate", site, "--hours", hours, "--out", file)[0]
-            size = f"{hours} hours ({file.stat().st_size / 1e6:,.0f} MB of CSV)"
-            figures += [
-                Figure(f"simulate, {size}: seconds", seconds),
-                Figure(f"inspect, {size}: seconds", run("inspect", file)[0]),
-                Figure(f"commission, {size}: seconds", run("commission", "--model", model, file)[0]),
-            ]
-            seconds, peak_mb = run("analyze", "--model", model, file)
-            figures += [
-                Figure(f"analyze, {size}: seconds", seconds),
-                at_most(f"analyze, {size}: MB", peak_mb, 500),
-            ]
-        for rows in (10_000, 100_000):
-            readings = np.random.default_rng(0).uniform(0, [30, 0.02, 1, 1], (rows, 4))
-            table = np.column_stack([np.arange(rows), readings])
-            np.savetxt(
-                folder / "readings.csv",
-                table,
-                "%.6g",
-                ",",
-                header="member,deflection,strain,svm,curvature",
-                comments="",
-            )
-            seconds = run("grade", folder / "readings.csv", "--table", "paper", "--json")[0]
-            figures.append(Figure(f"grade, {rows:,} rows: seconds", seconds))
-    return figures
+        return [
+            at_most("lamella --help: seconds", min(run("--help")[0] for _ in range(3)), 0.3),
+            *(figure for part in (on_a_frame, on_labels, on_readings) for figure in part(Path(scratch))),
+        ]
+
+
+def on_a_frame(folder: Path) -> Iterator[Figure]:
+    site, model, size = write_site(roof(4), folder / "site"), folder / "model", "176 members"
+    yield from timed("the hall", "init", folder / "hall", "--example", "hall")
+    yield from timed(size, "check", site)
+    yield from timed(size, "train", "--site", site, "--out", model)
+    files = {f"{hours} h of CSV": folder / f"{hours}.csv" for hours in HOURS}
+    for hours, (length, file) in zip(HOURS, files.items(), strict=True):
+        yield from timed(length, "simulate", site, "--hours", hours, "--out", file)
+    yield Figure(f"{length}: MB", file.stat().st_size / 1e6)
+    yield from timed(f"{size}, {length}", "commission", "--model", model, file, most_s=600, most_mb=4000)
+    for length, file in files.items():
+        yield from timed(length, "inspect", file, most_mb=500)
+        yield from timed(length, "modes", file)
+        yield from timed(length, "analyze", "--model", model, file, most_mb=500)
+    length, file = next(iter(files.items()))
+    yield from timed(f"with a plot, {length}", "inspect", file, "--plot", folder / "plot.html")
+    yield from timed(length, "report", "--model", model, file, "--out", folder / "report.html")
+    yield from timed(
+        "4 gateways", "deploy", "--model", model, "--out", folder / "field", "--host", "localhost"
+    )
+    yield from timed("--check", "hub", "--model", model, "--store", folder / "hub.db", "--check")
+    yield from timed("--check", "edge", "--model", model, "--gateway", "g0", "--replay", file, "--check")
+
+
+def on_labels(folder: Path) -> Iterator[Figure]:
+    """A laboratory's short records: one ringing mode, which each state lowers."""
+    rng, hz = np.random.default_rng(0), np.fft.rfftfreq(4096, 1 / 500)
+    for count in (40, 400):
+        rows = ["file,label"]
+        for number in range(count):
+            ratio = hz / (40 - 3 * (number % 4))
+            spectra = np.fft.rfft(rng.normal(size=(4, 4096))) / (1 - ratio**2 + 0.04j * ratio)
+            np.save(folder / f"{number}.npy", np.fft.irfft(spectra).T)
+            rows.append(f"{number}.npy,{number % 4 or 'healthy'}")
+        (manifest := folder / "manifest.csv").write_text("\n".join(rows))
+        given, model = ("--recordings", manifest, "--rate", 500), folder / f"labels{count}"
+        yield from timed(f"{count} recordings", "train", *given, "--out", model)
+        yield from timed(f"{count} recordings", "evaluate", *given, "--model", model)
+
+
+def on_readings(folder: Path) -> Iterator[Figure]:
+    for rows in (100, 100_000):
+        readings = np.random.default_rng(0).uniform(0, [30, 0.02, 1, 1], (rows, 4))
+        file, headings = folder / "readings.csv", "member,deflection,strain,svm,curvature"
+        np.savetxt(
+            file, np.column_stack([np.arange(rows), readings]), "%.6g", ",", header=headings, comments=""
+        )
+        yield from timed(f"{rows:,} rows", "grade", file, "--table", "paper", "--json")

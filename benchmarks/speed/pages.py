@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.figure import Figure, at_most
 from benchmarks.rig import SEED, field_bundle
+from benchmarks.speed import commands
 from fusion_center.diagnosis.monitor import Monitor
 from fusion_center.events.joining import Felt
 from fusion_center.store import Moment, Session, Store
@@ -32,7 +33,7 @@ from simulator.simulation import Simulation
 
 TARGET_MS = 300
 SIMULATED = 128  # windows of a damaged dome, repeated to fill the year
-NOW_S = 1_800_000_000.0
+NOW_S = float(round(time.time()))
 YEAR = {
     "overview": "",
     "structure": "structures/dome?last=year",
@@ -66,6 +67,7 @@ def measure(days: float = 365, structures: int = 2500, bundle: Bundle | None = N
             fill_bulletins(db, bundle, days)
         assert "Diagnosis matrix" in client.get(YEAR["member"]).text
         figures = timed(client, YEAR, f"{days:g} days of history")
+        figures += on_a_store(Path(folder, "hub.db"), f"{days:g} days of history")
         with store.write() as db:
             for number in range(1, structures):
                 intact = Assessment(time_s=0, state="intact")
@@ -73,6 +75,16 @@ def measure(days: float = 365, structures: int = 2500, bundle: Bundle | None = N
         assert f"of {structures:,} structures" in client.get("").text
         targeted, *others = timed(client, FLEET, f"{structures:,} structures")
         return [*figures, targeted, *(Figure(each.name, each.value) for each in others)]
+
+
+def on_a_store(store: Path, case: str) -> list[Figure]:
+    """The commands that read a history."""
+    return [
+        *commands.timed(case, "status", "--store", store),
+        *commands.timed(
+            case, "report", "--store", store, "--days", 365, "--out", store.with_name("report.html")
+        ),
+    ]
 
 
 def timed(client: httpx.Client, paths: Mapping[str, str], case: str) -> list[Figure]:
