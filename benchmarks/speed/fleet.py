@@ -18,6 +18,8 @@ from shared.protocol.messages import HEARTBEAT_S
 
 STRUCTURES = 2500
 EARLIER = 18  # an hour of windows is sent beforehand; a monitor's arrays have their full size from the first
+SETTLING_S = 90.0
+STATUS = -1  # in place of a decision's number
 
 
 def measure(bundle: Bundle | None = None, seconds: float = 200.0) -> list[Figure]:
@@ -34,18 +36,26 @@ def measure(bundle: Bundle | None = None, seconds: float = 200.0) -> list[Figure
             rig.sender.sendall(b"".join(rig.status(*sender) for sender in some))
             rig.deliver([decision(sender, seq) for sender in some for seq in range(EARLIER)])
 
-        events = [(phase_s, sender, True) for sender, phase_s in phases_s.items()]
+        # Windows that fell due meanwhile are sent at once. The timing starts when all is in step again.
+        since_s = time.time() - start_s + SETTLING_S
+        events = [
+            (at_s, sender, seq)
+            for sender, phase_s in phases_s.items()
+            for seq, at_s in enumerate(np.arange(phase_s, since_s + seconds, window_s).tolist(), EARLIER)
+        ]
+        decided = len(senders) * EARLIER + len(events)
         for sender, phase_s in zip(senders, random.uniform(0, HEARTBEAT_S, len(senders)), strict=True):
-            events += [(at_s, sender, False) for at_s in np.arange(phase_s, seconds, HEARTBEAT_S)]
-        hub, sent_s = psutil.Process(rig.hubs[0].pid), {}
-        hub.cpu_percent()
-        began_s = time.perf_counter()
-        for at_s, sender, decides in sorted(event for event in events if event[0] < seconds):
-            time.sleep(max(began_s + at_s - time.perf_counter(), 0))
-            if decides:
-                sent_s[*sender, EARLIER] = time.perf_counter()
-            rig.sender.sendall(decision(sender, EARLIER) if decides else rig.status(*sender))
-        rig.wait_for(len(senders) * EARLIER + len(sent_s))
+            beats_s = np.arange(since_s - SETTLING_S + phase_s, since_s + seconds, HEARTBEAT_S)
+            events += [(at_s, sender, STATUS) for at_s in beats_s.tolist()]
+        hub, sent_s = psutil.Process(rig.hubs[0].pid), dict[tuple[str, str, int], float]()
+        for at_s, sender, seq in sorted(events):
+            time.sleep(max(start_s + at_s - time.time(), 0))
+            if seq != STATUS and at_s >= since_s:
+                if not sent_s:
+                    hub.cpu_percent()
+                sent_s[*sender, seq] = time.perf_counter()
+            rig.sender.sendall(rig.status(*sender) if seq == STATUS else decision(sender, seq))
+        rig.wait_for(decided)
         load = hub.cpu_percent() / 100
         peak_kb = Path(f"/proc/{hub.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
         mistakes = rig.mistakes()

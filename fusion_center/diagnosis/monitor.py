@@ -1,5 +1,7 @@
 """The state of one structure, from its gateways' recent decisions. It has no clock or socket of its own."""
 
+import math
+import struct
 from collections.abc import Collection
 from functools import partial
 
@@ -84,15 +86,18 @@ def _search(knowledge: Knowledge, residuals: Residuals, evidence: Evidence) -> E
 
 def unpacked(residuals: Residuals, gateway: int, decision: Decision) -> tuple[Floats, Floats]:
     """A score for every cause, whether or not the gateway sees it; and its readings."""
-    sees, count = residuals.sees[gateway], int(residuals.shifts[gateway])
-    scores, shifts = np.zeros(len(sees), np.float32), np.full(count, np.nan)
+    sees, count = residuals.sees[gateway], residuals.shifts.item(gateway)
+    scores, shifts = np.zeros(len(sees), np.float32), (math.nan,) * count
     if decision.scores or decision.shifts:
         if (len(decision.scores), len(decision.shifts)) != (2 * int(np.count_nonzero(sees)), 2 * count):
             raise BadMessage("its scores do not fit the model")
-        scores[sees], shifts = np.frombuffer(decision.scores, "<f2"), np.frombuffer(decision.shifts, "<f2")
-        if not np.isfinite(scores).all():
+        scores[sees], shifts = np.frombuffer(decision.scores, "<f2"), _halves(decision.shifts)
+        if not math.isfinite(scores.dot(scores)):
             raise BadMessage("its scores are not finite")
-    others = [*map(decision.gauges.get, residuals.gauges[gateway]), *decision.curvature]
-    misfits = np.frombuffer(decision.misfits, "<f2", len(decision.misfits) // 2)
-    readings = np.array([*shifts.tolist(), *others, *misfits.tolist()], float)
-    return scores, readings[: residuals.readings.shape[1]]
+    gauges = map(decision.gauges.get, residuals.gauges[gateway])
+    readings = *shifts, *gauges, *decision.curvature, *_halves(decision.misfits)
+    return scores, np.array(readings[: residuals.readings.shape[1]], float)
+
+
+def _halves(packed: bytes) -> tuple[float, ...]:
+    return struct.unpack_from(f"<{len(packed) // 2}e", packed)

@@ -35,7 +35,8 @@ def borrowed(residuals: Residuals, readings: Floats, temperatures_c: Floats) -> 
     if not lacking.any():
         return readings, temperatures_c
     temperatures_c = np.where(lacking, mean_of(temperatures_c), temperatures_c)
-    warmer_c = np.nan_to_num(temperatures_c - residuals.ranges_c.mean(axis=1, keepdims=True)) * lacking
+    warmer_c = temperatures_c - residuals.ranges_c.sum(axis=1, keepdims=True) / 2
+    warmer_c = np.where(lacking & np.isfinite(warmer_c), warmer_c, 0)
     return readings - warmer_c[..., None] * residuals.slopes[:, None], temperatures_c
 
 

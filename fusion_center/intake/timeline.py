@@ -140,9 +140,11 @@ class Timeline:
 
     def front_s(self) -> float | None:
         """The start of the structure's newest window. One replay that runs far ahead does not move it."""
-        if live := [track.time_s or 0 for track in self._dated if not track.replay]:
+        dated = self._dated
+        if live := [track.time_s or 0 for track in dated if not track.replay]:
             return max(live)
-        voters = [track for track in self._dated if self.keeps_pace(track, self.made_s)] or self._dated
+        made_s = self.made_s
+        voters = [track for track in dated if self.keeps_pace(track, made_s)] or dated
         return median_low(track.time_s or 0 for track in voters) if voters else None
 
     @property

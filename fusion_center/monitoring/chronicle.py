@@ -142,7 +142,8 @@ class Chronicle:
             ]
             review.judge.unjudged.clear()
             if done:
-                self._review = self._judge = self._newest = None
+                fit = review.has_reached(self._head) and not self._late and not self._overtaken
+                self._review, self._judge, self._newest = None, review.judge if fit else None, None
 
     def _go_on(self, db: Session) -> None:
         if self._judge is None and self._overtaken:  # as the store has them already

@@ -36,6 +36,7 @@ class Review:
         self._last = slots.of(db.decisions.forgotten_s(self._name, slots.end_s(span[1]), revisions.memory))
         self._tracers: list[Tracer] = []
         self._traced_s = -math.inf
+        self._all_stored = True  # of its judge's verdicts
 
     def step(self, db: Session, head: float, ledger: AlertLedger) -> bool:
         """`head` is the newest slot in the history. True once all is done."""
@@ -56,9 +57,15 @@ class Review:
         ledger.correct(db, self._tracers)
         return True
 
+    def has_reached(self, head: float) -> bool:
+        """Whether its judge stands where the history does, and so can go on with the next window."""
+        return self._judged == head and self._all_stored
+
     def _judge_more(self, db: Session, last: float) -> None:
         decisions, self._judged = following(db, self._name, self._slots, self._judged, last)
-        rows = [row for row, whole in self.judge.judge(decisions) if whole or not self._hides(db, row)]
+        judged = list(self.judge.judge(decisions))
+        rows = [row for row, whole in judged if whole or not self._hides(db, row)]
+        self._all_stored &= len(rows) == len(judged)
         db.assessments.add([(self._name, row) for row in rows])
 
     def _hides(self, db: Session, row: Judged) -> bool:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgpack
-from sqlalchemy import LargeBinary, bindparam, func, select, true, type_coerce, union_all, update
+from sqlalchemy import Executable, LargeBinary, bindparam, func, select, true, type_coerce, union_all, update
 
 from fusion_center.store.schema import Queries, decisions, gateways, pruned
 from fusion_center.store.spans import Spans
@@ -118,14 +119,7 @@ class Decisions(Queries):
         self, structure: str, gateway: str, since_s: float, until_s: float, points: int = 400
     ) -> list[TrendPoint]:
         """One for each of `points` equal spans, oldest first. An empty span is left out."""
-        span = Spans(since_s, until_s, points)
-        within = (*_EVIDENCE, span.hold(_.time_s))
-        first = (
-            select(column).where(*within).order_by(_.time_s).limit(1) for column in (_.time_s, _.decision)
-        )
-        parts = (part.scalar_subquery() for part in (*first, select(func.max(_.novelty)).where(*within)))
-        query = select(span.start_s, *parts).order_by(span.start_s)
-        rows = self._run(query, {"of_structure": structure, "of_gateway": gateway})
+        rows = self._run(_trend(since_s, until_s, points), {"of_structure": structure, "of_gateway": gateway})
         return [TrendPoint(*row[1:]) for row in rows if row[1] is not None]
 
     def samples(self, structure: str, since_s: float, limit: int = 5000) -> dict[str, list[Decision]]:
@@ -180,6 +174,16 @@ class Decisions(Queries):
 
     def _gateways(self, structure: str) -> list[str]:
         return list(self._run(_GATEWAYS, {"structure": structure}).scalars())
+
+
+@lru_cache(maxsize=16)
+def _trend(since_s: float, until_s: float, points: int) -> Executable:
+    """Cached, as building it costs more than running it, and each gateway is asked the same."""
+    span = Spans(since_s, until_s, points)
+    within = (*_EVIDENCE, span.hold(_.time_s))
+    first = (select(column).where(*within).order_by(_.time_s).limit(1) for column in (_.time_s, _.decision))
+    parts = (part.scalar_subquery() for part in (*first, select(func.max(_.novelty)).where(*within)))
+    return select(span.start_s, *parts).order_by(span.start_s)
 
 
 def runs(seqs: Collection[int], gap: int = 1) -> list[tuple[int, int]]:
