@@ -4,9 +4,6 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from fusion_center.training.labelled import examples_of
-from lamella.workflows.models import learned, recorded_samples, written
-from lamella.workflows.recorded_site import GATEWAY, recorded_site
 from shared.errors import InputError
 from shared.frame.assembly import Frame
 from shared.model.bundle import MANIFEST, Bundle
@@ -51,6 +48,11 @@ def train_recordings(
 
         train_recordings("files.csv", "model", ReadOptions(rate_hz=500))
     """
+    # These take two seconds to load, which is most of what `train_site` would cost.
+    from fusion_center.training.labelled import examples_of
+    from lamella.workflows.models import learned, recorded_samples, written
+    from lamella.workflows.recorded_site import GATEWAY, recorded_site
+
     options, files = options or ReadOptions(), defaultdict(list)
     for file, label in read_manifest(Path(manifest)):
         files[label].append(file)

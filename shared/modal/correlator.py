@@ -3,11 +3,12 @@
 import numpy as np
 
 from shared.arrays import Floats
-from shared.modal.octave import VALUES_AT_ONCE, Octave
+from shared.modal.octave import Octave
 
 MOST_CHANNELS = 128
 HANKEL_SIZE = 512  # rows of the Hankel matrix: several times the states of the most crowded octave
 SLOWEST_HZ = 0.5  # no octave is sampled more slowly. That one is at its best for periods of 3 to 20 s
+VALUES_AT_ONCE = 2**19  # bounds the temporaries
 LONGEST_HOLE = 8192  # samples. After a longer gap the stream starts afresh
 
 
@@ -15,12 +16,17 @@ class Correlator:
     """Takes the samples of channels on one clock, piece by piece. `identify` turns it into modes."""
 
     def __init__(
-        self, channels: int, most_excerpts: int = 64, most_octaves: int = 24, hankel_size: int = HANKEL_SIZE
+        self,
+        channels: int,
+        most_excerpts: int = 64,
+        most_octaves: int = 24,
+        hankel_size: int = HANKEL_SIZE,
+        values_at_once: int = VALUES_AT_ONCE,
     ) -> None:
         self.channels = channels
         self.octaves: list[Octave] = []
         self._most_excerpts, self._most_octaves = most_excerpts, most_octaves
-        self._hankel_size = hankel_size
+        self._hankel_size, self._values_at_once = hankel_size, values_at_once
 
     @classmethod
     def at(cls, rate_hz: float, channels: int) -> "Correlator":
@@ -29,7 +35,7 @@ class Correlator:
 
     def add(self, samples: Floats) -> None:
         """The next (samples, channels). NaN marks what is missing."""
-        step = VALUES_AT_ONCE // self.channels
+        step = self._values_at_once // self.channels
         for start in range(0, len(samples), step):
             self._pass_down(samples[start : start + step].T, last=False)
 
@@ -50,6 +56,12 @@ class Correlator:
                 return
             if level == len(self.octaves):
                 self.octaves.append(
-                    Octave(self.channels, self._hankel_size, self._most_excerpts, spiky=level == 0)
+                    Octave(
+                        self.channels,
+                        self._hankel_size,
+                        self._most_excerpts,
+                        self._values_at_once,
+                        spiky=level == 0,
+                    )
                 )
             rows = self.octaves[level].add(rows, last)

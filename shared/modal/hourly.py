@@ -46,8 +46,7 @@ class HourlyModes:
             self._correlator.skip((start_s - self._end_s) * self._rate_hz)
         else:
             self._start_s = start_s
-        for part in np.array_split(rows.T, 1 + rows.size // VALUES_AT_ONCE):
-            self._correlator.add(part)
+        self._correlator.add(rows.T)
         self._end_s, self._recorded_s = start_s + length_s, self._recorded_s + length_s
         if temperature_c is not None and np.isfinite(temperature_c):
             self._temperatures_c.append(temperature_c)
@@ -62,6 +61,6 @@ class HourlyModes:
         return [hour] if found.bands else []
 
     def _begin(self) -> None:
-        self._correlator = Correlator(self._channels, EXCERPTS, OCTAVES, HANKEL_SIZE)
+        self._correlator = Correlator(self._channels, EXCERPTS, OCTAVES, HANKEL_SIZE, VALUES_AT_ONCE)
         self._start_s = self._end_s = self._recorded_s = 0.0
         self._temperatures_c: list[float] = []

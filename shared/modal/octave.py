@@ -22,13 +22,14 @@ FIRST_LAGS = (1, 3)
 MOST_BATCHES = 32  # their scatter gives the uncertainty. When they run out, neighbours are merged
 ALIASING = 2e-4  # what the filter lets fold over is at most this share of its size
 EXCERPT_HOPS = 4
-VALUES_AT_ONCE = 2**17  # bounds the temporaries
 
 
 class Octave:
     """Covariances in batches, a coarse spectrum, and excerpts spread evenly over the stream."""
 
-    def __init__(self, channels: int, hankel_size: int, most_excerpts: int, spiky: bool) -> None:
+    def __init__(
+        self, channels: int, hankel_size: int, most_excerpts: int, values_at_once: int, spiky: bool
+    ) -> None:
         self.block_rows = min(max(hankel_size // channels, FEWEST_BLOCK_ROWS), (LAGS - max(FIRST_LAGS)) // 2)
         self.samples = 0
         # As (lags, later channel, earlier channel): sums of products, and how many products each one has.
@@ -36,6 +37,7 @@ class Octave:
         self.batches: list[Floats] = []  # the same sums in parts, in single precision
         self.spectrum: Complexes = np.zeros((STRETCH // 2 + 1, channels, channels), complex)
         self._waiting: Floats = np.empty((channels, 0))
+        self._at_once = max(values_at_once // (channels * STRETCH), 1)  # stretches
         self._spiky, self._most_excerpts = spiky, most_excerpts
         self._stretches, self._batch_stretches = 0, 1
         self._blows: Integers = np.zeros(1, int)  # a recording may have been started by one
@@ -60,12 +62,13 @@ class Octave:
         `last` says that what comes next does not follow on from these.
         """
         rows = np.hstack([self._waiting, rows])
-        count, most = max(rows.shape[1] - OVERLAP, 0) // HOP, max(VALUES_AT_ONCE // (len(rows) * STRETCH), 1)
+        count, most = max(rows.shape[1] - OVERLAP, 0) // HOP, self._at_once
+        count -= 0 if last else count % most  # a few stretches of many channels cost as much as many do
         halved = [rows[:, :0]]
         for done in range(0, count, most):
             span = rows[:, done * HOP : min(done + most, count) * HOP + OVERLAP]
             halved.append(self._take(sliding_window_view(span, STRETCH, axis=1)[:, ::HOP].copy(), HOP // 2))
-        rest = rows[:, count * HOP :].copy()
+        rest = rows[:, count * HOP :].copy() if count else rows
         if last and rest.shape[1] >= OVERLAP:
             halved.append(self._take(rest[:, None], (rest.shape[1] - TAPS) // 2 + 1))
         self._waiting = rest

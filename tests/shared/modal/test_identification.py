@@ -117,7 +117,7 @@ def test_the_unit_does_not_matter(samples, scale):
 
 
 def test_the_pieces_in_which_samples_come_do_not_matter(samples):
-    correlator = Correlator(3, most_octaves=4)
+    correlator = Correlator(3, most_octaves=4, values_at_once=2**13)
     for piece in np.split(samples, np.sort(np.random.default_rng(6).integers(0, len(samples), 50))):
         correlator.add(piece)
     pieced, whole = identify(correlator, 20).modes, identified(samples).modes
@@ -128,7 +128,7 @@ def test_what_is_kept_stops_growing(samples):
     def kept_bytes():
         return sum(sum(b.nbytes for b in each.batches) + each.excerpts.nbytes for each in correlator.octaves)
 
-    correlator, sizes = Correlator(3, most_excerpts=8, most_octaves=2), []
+    correlator, sizes = Correlator(3, most_excerpts=8, most_octaves=2, values_at_once=2**16), []
     for _ in range(16):
         correlator.add(samples)
         sizes.append(kept_bytes())
