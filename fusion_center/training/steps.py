@@ -22,6 +22,7 @@ BLOCKS, LEAST_BLOCK = 24, 3  # the windows are taken in so many blocks, each of 
 # Standard deviations. By chance, one of a thousand parts and times passes the first in one commissioning of
 # 400. The readings have heavier tails.
 SURE_PART, SURE_READING = 4.7, 6.0
+LEAST_LOADING = 0.2  # the least share of the variance of drawn loadings that is allowed for in a step
 LEAST_LEFT_OUT = 8  # so many windows in a row at one end, all unlike the rest, are another state
 
 
@@ -63,7 +64,7 @@ def part_step(
     times_s, slips = np.nanmean(table[..., :2], axis=0).T
     sizes = np.nansum(table[..., 2:], axis=0) / (np.isfinite(table[..., 0]).T @ np.array(energies))
     lasting = np.mean(np.sum(drawn, axis=0) ** 2, axis=0) / np.sum(energies, axis=0) ** 2
-    steps = _steps(sizes, np.column_stack([slips, slips**2]), lasting)
+    steps = _steps(sizes, np.column_stack([slips, slips**2]), lasting, LEAST_LOADING)
     sure = (steps.deviates >= SURE_PART) & (np.abs(steps.sizes) >= scored.least) & (scored.kinds != "load")
     if not sure.any():
         return None
@@ -102,8 +103,12 @@ def _change(times_s: Floats, row: int, what: str) -> Change:
     return Change(float(times_s[row]), what, float(times_s[later] - times_s[row]))
 
 
-def _steps(series: Floats, weather: Floats, lasting: Floats) -> _Steps:
-    """Of (windows, columns), beside what the (windows, terms) of the weather explain. Either may hold NaN."""
+def _steps(series: Floats, weather: Floats, lasting: Floats, least: float = 1.0) -> _Steps:
+    """Of (windows, columns), beside what the (windows, terms) of the weather explain. Either may hold NaN.
+
+    A change of loading moves all columns, and damage only a few. So `lasting` counts as far as the typical
+    column shows it at each step, and by the share `least` at least.
+    """
     blocks = np.array_split(np.arange(len(series)), min(BLOCKS, len(series) // LEAST_BLOCK))
     values, terms = _by_block(series, blocks), _by_block(weather, blocks)
     terms = np.column_stack([np.ones(len(blocks)), terms / (np.abs(terms).max(axis=0) + 1e-30)])
@@ -114,6 +119,9 @@ def _steps(series: Floats, weather: Floats, lasting: Floats) -> _Steps:
     sizes = steps @ left / weights
     freedom = max(np.trace(unexplained) - 1, 1)
     noise = (np.sum(left**2, axis=0) - sizes**2 * weights).clip(0) / freedom
+    if least < 1:
+        typical = sizes**2 / stats.chi2.median(1) - noise / weights
+        lasting = lasting * np.median(typical / (lasting + 1e-30), axis=1, keepdims=True).clip(least, 1)
     # It is measured on few blocks, and among so many parts some will have too little by chance.
     noise *= (stats.t.isf(stats.norm.sf(SURE_PART), freedom) / SURE_PART) ** 2
     # The weather's share of the difference between the two sides is not known exactly.
