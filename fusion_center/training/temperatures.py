@@ -179,8 +179,8 @@ def _in_words(before: Seasons, after: Seasons, residuals: Residuals) -> str:
     colder, warmer = (after.knots[:, [0, -1]] != before.knots[:, [0, -1]]).any(axis=0)
     if not residuals.has_thermometer:
         return f"a common shift of the frequencies from {low:+.1%} to {high:+.1%}"
-    added += [f"temperatures down to {low:.0f} °C"] * int(colder)
-    added += [f"temperatures up to {high:.0f} °C"] * int(warmer)
+    added += [f"temperatures down to {low:z.0f} °C"] * int(colder)
+    added += [f"temperatures up to {high:z.0f} °C"] * int(warmer)
     if after.frost_known and not before.frost_known:
-        added.append(f"frost, which moves the frequencies by {after.frosts[:, 0].mean():+.1%}")
+        added.append(f"frost, which moves the frequencies by {after.frosts[:, 0].mean():+z.1%}")
     return ", and ".join(added)

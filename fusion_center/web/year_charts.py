@@ -18,7 +18,8 @@ def conditions(points: Sequence[tuple[float, float]], covered_c: tuple[float, fl
 
 def by_year(years: Mapping[str, Sequence[tuple[float, float | None]]]) -> Figure:
     series = [(year, [c for c, _ in own], [hz for _, hz in own]) for year, own in years.items()]
-    return figure(markers(series[-MOST_SERIES:]), titled("temperature, °C"), titled("frequency, Hz"))
+    traces = [each | {"opacity": 0.55} for each in markers(series[-MOST_SERIES:])]  # the years overlap
+    return figure(traces, titled("temperature, °C"), titled("frequency, Hz"))
 
 
 def losses(members: Sequence[Drift], period: Period) -> Figure | None:

@@ -62,8 +62,8 @@ def _view(db: Session, bundle: Bundle, period: Period) -> YearsView:
     }
     frost = None
     if (seasons := knowledge.seasons) and range_c:
-        rise = f"{seasons.frosts[:, 0].mean():.1%}"
-        frost = f"frost raises the frequencies by {rise}, " + (
+        rise = f"{seasons.frosts[:, 0].mean():+z.1%}"
+        frost = f"frost moves the frequencies by {rise}, " + (
             "as measured" if seasons.frost_known else "as assumed until a frost and a thaw have been seen"
         )
     shown = [(name, each) for name, each in figures.items() if each]

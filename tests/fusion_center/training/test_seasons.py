@@ -105,6 +105,12 @@ def test_the_hub_grows_after_a_delay_and_takes_it_back_on_late_evidence(bundle, 
     assert (added.growth.by, bool(added.despite_damage)) == ("user", True)
 
 
+def test_adding_windows_that_lack_their_temperature_is_refused(bundle, store):
+    keep(store, bundle, made(bundle, hourly(0, 1), lambda _: None))
+    with pytest.raises(InputError, match="no temperature"):
+        commission_live(bundle.path, store, add=True)
+
+
 def test_a_growth_that_a_user_undid_stays_undone(bundle, store):
     keep(store, bundle, made(bundle, hourly(0, 7), AUTUMN))
     with store.read() as db:
