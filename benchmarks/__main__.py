@@ -19,6 +19,7 @@ class Suite(StrEnum):
     delivery = "delivery"
     modes = "modes"
     events = "events"
+    loadings = "loadings"
     no_frame = "no_frame"
     packet_loss = "packet_loss"
     seasons = "seasons"

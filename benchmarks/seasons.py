@@ -1,7 +1,8 @@
 """Years of the simulated dome, under all conditions and real temperatures, with nobody touching it.
 
 A year is sampled: one hour in every three weeks is judged in full. Before each, the baseline grows as the hub
-would have it, from a day and a half that ended two days earlier.
+would have it, from a day and a half that ended two days earlier. Four weeks are sampled too, by eight
+windows on every other day.
 """
 
 import os
@@ -16,8 +17,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figure import Figure, at_least, at_most
+from edge_node.scoring.hours import SPARING, Rota
 from fusion_center.diagnosis.knowledge import Knowledge
 from fusion_center.diagnosis.monitor import Monitor
+from fusion_center.diagnosis.slow import slow_loss
 from fusion_center.monitoring.growing import DELAY_S
 from fusion_center.store import Stored
 from fusion_center.training.growth import grow
@@ -37,8 +40,8 @@ from simulator.simulation import Simulation
 
 DATA = Path(os.environ.get("LAMELLA_DATA") or Path(__file__).parents[2] / "shared" / "data")
 DAYS = date(2013, 10, 15), date(2014, 1, 15), date(2014, 4, 15), date(2014, 7, 15)  # of commissioning
-VISIT_DAYS, HOUR_S = 21, 3600.0
-LOSSES, SLOW_LOSSES, SNAPS = 4, 2, 2  # cases for each structure
+FIRST_SEED, VISIT_DAYS, HOUR_S = 7301, 21, 3600.0
+LOSSES, SLOW_LOSSES, SNAPS = 5, 6, 2  # cases for each structure
 SNOW_KG_M2 = 10, 20, 40, 80
 Tally = dict[str, list[float]]
 
@@ -50,9 +53,9 @@ def conditions_from(day: date) -> Conditions:
 class Years:
     """One commissioned structure, which can be looked at on any day."""
 
-    def __init__(self, bundle: Bundle, conditions: Conditions, seed: int) -> None:
+    def __init__(self, bundle: Bundle, conditions: Conditions, seed: int, rota: Rota = SPARING) -> None:
         self.simulation = Simulation(bundle.site, conditions, seed, 0, start_s=DAY_S)
-        self._offline, self._window_s = Offline(bundle), bundle.manifest.sampling.window_s
+        self._offline, self._window_s = Offline(bundle, rota), bundle.manifest.sampling.window_s
 
     def decisions(self, times_s: Iterable[float], scenario: Scenario = HEALTHY) -> list[Stored]:
         made = []
@@ -80,6 +83,12 @@ class Years:
     ) -> Assessment:
         return judged(bundle, self.hours(bundle, start_s, hours, scenario))
 
+    def slowly_named(self, bundle: Bundle, now_s: float, scenario: Scenario = HEALTHY) -> str | None:
+        """By the four weeks until now."""
+        times_s = (now_s // DAY_S - np.arange(27, 0, -2)[:, None] + (np.arange(8) + 0.5) / 8) * DAY_S
+        found = slow_loss(bundle, self.decisions(times_s.ravel(), scenario))
+        return found and found.finding.member
+
     def grown(self, bundle: Bundle, now_s: float) -> Bundle:
         times_s = now_s - DELAY_S - 1.5 * HOUR_S * np.arange(24, 0, -1)
         air_c, seasons = (
@@ -93,7 +102,7 @@ class Years:
         ):
             return bundle  # nothing would come of simulating them
         decisions = self.decisions(times_s)
-        return bundle if first_change(bundle, decisions) else grow(bundle, decisions, "hub")
+        return bundle if first_change(bundle, decisions) else grow(bundle, decisions, "hub", loadings=False)
 
 
 def judged(bundle: Bundle, decisions: Iterable[Stored]) -> Assessment:
@@ -122,6 +131,8 @@ def lifetime(bundle: Bundle, conditions: Conditions, seed: int, tally: Tally) ->
         tally[f"intact {1 + day // 365}"].append(said.state == "intact")
         tally["false"].append(said.state in ("changed", "damaged"))
         visits += [(bundle, now_s)] * (day < 365)
+        if day % (8 * VISIT_DAYS) == VISIT_DAYS // 2 + 2 * VISIT_DAYS:
+            tally["slow false"].append(bool(years.slowly_named(bundle, now_s)))
     tally["bytes"].append(sum(file.stat().st_size for file in bundle.path.rglob("*") if file.is_file()))
 
     for member in rng.choice(members, LOSSES, replace=False).tolist():
@@ -132,11 +143,15 @@ def lifetime(bundle: Bundle, conditions: Conditions, seed: int, tally: Tally) ->
             decisions = years.hours(then, now_s, 4, loss)
         tally["named"].append(found := member in named(judged(then, decisions)))
         tally["refused"].append(bool(first_change(then, decisions)))
-        tally["kept"] += [member in named(years.look(then, now_s + 91 * DAY_S, loss, 2))] if found else []
-    then, now_s = [visit for visit in visits if visit[1] < 243 * DAY_S][-1]
+        if found:
+            kept = member in named(years.look(then, later_s := now_s + 91 * DAY_S, loss, 2))
+            tally["kept"].append(kept or years.slowly_named(then, later_s, loss) == member)
+    then = [bundle for bundle, now_s in visits if now_s < 243 * DAY_S][-1]
     for member in rng.choice(members, SLOW_LOSSES, replace=False).tolist():
-        loss = Scenario(damage={member: 0.3 * now_s / DAY_S / 365})  # just under 20%
-        tally["slow"].append(member in named(years.look(then, now_s, loss, 4)))
+        loss = Scenario(damage={member: 0.3 * (243 - 14) / 365})  # half-way through the weeks before 20%
+        found = years.slowly_named(then, 243 * DAY_S, loss)
+        tally["slow"].append(found == member)
+        tally["slow wrong"].append(found not in (None, member))
     coldest_s = min(np.arange(2, 365) * DAY_S + 3 * HOUR_S, key=years.simulation.weather.air_c)
     for member in rng.choice(members, SNAPS, replace=False).tolist():
         said = years.look(visits[0][0], coldest_s, Scenario(damage={member: 0.5}))
@@ -174,6 +189,8 @@ def figures(tally: Tally) -> list[Figure]:
         at_least(*share("40% loss named within 4 hours", "named"), 0.9),
         at_least(*share("and still named three months later", "kept"), 1),
         at_least(*share("a slow loss named before 20%", "slow"), 0.9),
+        Figure(*share("another member named for it", "slow wrong")),
+        at_most(*share("a slow loss named in four healthy weeks", "slow false"), 0),
         at_most(*share("50% loss in an unseen cold snap called intact", "snap"), 0),
         at_least(*share("commissioning again refused after a 40% loss", "refused"), 0.95),
         at_least(*share("commissioning refused for a 40% loss half-way", "half-way"), 0.95),
@@ -189,7 +206,7 @@ def figures(tally: Tally) -> list[Figure]:
 def measure() -> list[Figure]:
     site = dome("field")
     tally: Tally = defaultdict(list)
-    for seed, day in enumerate(DAYS, 1):
+    for seed, day in enumerate(DAYS, FIRST_SEED):
         conditions = conditions_from(day)
         trained = commissioning_day(site, conditions, seed)
         tally["healthy refused"].append(bool(trained.step))

@@ -24,6 +24,7 @@ FROST_RISE, FROST_ERROR = 0.015, 0.005  # of the frequencies, until it has been 
 WIDEST = 3.0  # standard deviations within which every healthy reading must lie
 STEEL_C = 1.0  # the standard deviation of the structure's temperature about its thermometers', at the least
 ONE_DAY = 1.5  # a day shows only some of the weather: its readings' lasting variance counts so many times
+ONE_SKY = 4.0  # and a gauge's, which the sun moves, and the sun was that of one day's clouds
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def follow_readings(site: Site, index: int, observed: Sequence[Observed], run: i
     # A frequency that healthy windows often lose, or a machine's hum, is no evidence.
     lost = np.isnan(own.readings).mean(axis=0) > 0.2
     least[:shifts][lost[:shifts] | np.pad(own.tones, (1, own.poles.count))] = np.inf
-    scatter = replace(scatter, lasting=np.maximum(scatter.lasting * ONE_DAY ** (1 / days), least))
+    unseen_days = np.where(is_shift, ONE_DAY, ONE_SKY) ** (1 / days)
+    scatter = replace(scatter, lasting=np.maximum(scatter.lasting * unseen_days, least))
     # Frost moves a gauge as the heat does: by holding the structure more firmly.
     frost_errors = np.where(is_shift, errors[2], np.minimum(errors[2], STEEL_C * np.abs(trend.slopes)))
     unseen = np.var(terms[:, 1:] @ slopes[1:], axis=0)

@@ -43,7 +43,8 @@ class Loadings:
         left = self.left(departure.deviation)
         # One window's misfit shrinks the nuisance less than a deviation does; see `Pattern`.
         besides = (1 + pattern.windows * pattern.variances) / (1 + pattern.variances) - 1
-        return Departure(left, float(left @ left + (pattern.nuisance @ left) ** 2 @ besides) / len(left))
+        noise = len(self.limits)  # which went with the loadings, and must not make the window seem familiar
+        return Departure(left, float(left @ left + (pattern.nuisance @ left) ** 2 @ besides + noise) / len(left))
 
 
 def hour_to_bytes(deviations: Floats, windows: int) -> bytes:
