@@ -12,7 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.figure import Figure, at_least
-from benchmarks.seasons import DAYS, FIRST_SEED, HOUR_S, Years, commissioning_day, conditions_from, judged, named
+from benchmarks.seasons import (
+    DAYS,
+    FIRST_SEED,
+    HOUR_S,
+    Years,
+    commissioning_day,
+    conditions_from,
+    judged,
+    named,
+)
 from edge_node.scoring.hours import Rota
 from fusion_center.training.growth import grow
 from lamella.workflows.models import written
@@ -58,7 +67,9 @@ def compared(first: Bundle, conditions: Conditions, seed: int, folder: Path) -> 
     weakened, losses = "105", []
     for bundle in (first, grown(next(copies), conditions, seed, weakened)):
         decisions = Years(bundle, conditions, seed).hours(bundle, 20 * DAY_S, 2, Scenario({weakened: 0.3}))
-        losses.append(sum(each.loss for each in judged(bundle, decisions).findings if each.member == weakened))
+        losses.append(
+            sum(each.loss for each in judged(bundle, decisions).findings if each.member == weakened)
+        )
     kept = losses[1] / max(losses[0], 1e-9)
     return [*figures, at_least("share of a loss still seen, after growing while it crept in", kept, 0.9)]
 

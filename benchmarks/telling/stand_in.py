@@ -10,7 +10,8 @@ from fusion_center.intake.inbox import Letter
 from fusion_center.intake.sorting import Outgoing
 from fusion_center.monitoring.fleet import Fleet
 from fusion_center.store import Store
-from shared.model.bundle import Bundle, Commissioning
+from shared.model.bundle import Bundle
+from shared.model.record import Commissioning
 from shared.protocol import topics
 from shared.protocol.decision import Decision
 from shared.protocol.messages import Delivery, encode

@@ -14,7 +14,8 @@ from fusion_center.diagnosis.knowledge import Knowledge
 from fusion_center.diagnosis.monitor import Monitor
 from fusion_center.diagnosis.warmth import HOUR_S, PAST_HOURS
 from fusion_center.store import Stored
-from shared.model.bundle import Bundle, SlowLoss
+from shared.model.bundle import Bundle
+from shared.model.record import SlowLoss
 from shared.protocol.decision import Decision
 from shared.protocol.verdict import Assessment
 from shared.units import DAY_S

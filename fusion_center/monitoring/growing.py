@@ -11,7 +11,8 @@ from fusion_center.store import Session, Store, Stored, StoreError
 from fusion_center.training.growth import grow, remember
 from fusion_center.training.loadings import WEEK_S
 from fusion_center.training.temperatures import BATCH_S
-from shared.model.bundle import Bundle, Growth
+from shared.model.bundle import Bundle
+from shared.model.record import Growth
 from shared.units import DAY_S
 
 log = logging.getLogger(__name__)

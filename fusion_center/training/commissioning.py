@@ -15,6 +15,7 @@ from fusion_center.training.calibration import LASTING_S, Scatter, lasting_windo
 from fusion_center.training.fitness import Fitness, fitness_of
 from fusion_center.training.frame import train_on_frame
 from fusion_center.training.labelled import Labelled, train_on_labels
+from fusion_center.training.loadings import SIGNATURES, signatures_file
 from fusion_center.training.observed import Observed
 from fusion_center.training.physics.fitting import fit_frame
 from fusion_center.training.physics.gateways import Gateways
@@ -24,7 +25,8 @@ from fusion_center.training.scored import Scored
 from fusion_center.training.steps import Change, part_step, reading_step
 from shared.arrays import Floats
 from shared.model.baseline import Baseline, Norms, baseline_file
-from shared.model.bundle import SEASONS, Commissioning, Kind, npz
+from shared.model.bundle import SEASONS, Kind, npz
+from shared.model.record import Commissioning
 from shared.progress import Progress, quiet
 from shared.site import Site
 
@@ -104,6 +106,9 @@ def train(
             scored = train_on_labels(site.gateways[0].name, observed[0], learned[0], trend, labelled, run)
     residuals = _residuals(site, observed, scored, followed)
     files = scored.files | {RESIDUALS: npz(vars(residuals))}
+    if scored.signatures:
+        patterns, names = [each.pattern for each in learned], [each.name for each in site.gateways]
+        files[SIGNATURES] = signatures_file(names, patterns, scored.signatures)
     if residuals.has_thermometer:
         files[SEASONS] = npz(vars(_seasons(residuals, followed)))
     for index, (gateway, own, each) in enumerate(zip(site.gateways, observed, learned, strict=True)):

@@ -11,8 +11,8 @@ from fusion_center.training.physics.unknowns import GIVE
 from shared.arrays import Floats
 from shared.frame.assembly import Frame
 from shared.frame.structure import Structure
-from shared.model.bundle import FrameFit, PairedMode
 from shared.model.pattern import floored, usable, usable_bands, whitener
+from shared.model.record import FrameFit, PairedMode
 from shared.site import Site
 
 # Shares of the measured pattern's detail that the fitted frame leaves unexplained.

@@ -10,7 +10,8 @@ from fusion_center.diagnosis.knowledge import Knowledge
 from fusion_center.store import Stored
 from fusion_center.training.loadings import new_loadings
 from fusion_center.training.temperatures import new_temperatures
-from shared.model.bundle import SEASONS, Bundle, Growth, SlowLoss, npz
+from shared.model.bundle import SEASONS, Bundle, npz
+from shared.model.record import Growth, SlowLoss
 
 LOSS_STEP = 0.02  # a slow loss that has changed by less is not worth a revision
 

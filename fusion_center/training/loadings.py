@@ -8,16 +8,16 @@ one week alone, so the hub also waits for a loading to come and go in a second w
 from collections.abc import Sequence
 
 import numpy as np
-import onnx
-from onnx import numpy_helper
 
 from fusion_center.store import Stored
+from fusion_center.training.calibration import span_of
 from shared.arrays import Floats, Integers
-from shared.model.baseline import Baseline
-from shared.model.bundle import Bundle
+from shared.model.bundle import Bundle, npz
 from shared.model.loadings import Loadings, hour_from_bytes
+from shared.model.pattern import Pattern
 from shared.units import DAY_S
 
+SIGNATURES = "hub/signatures.npz"
 WEEK_S = 7 * DAY_S
 FEWEST_HOURS, MOST_HOURS = 4, 600  # of one gateway; more are thinned evenly
 MOST_LOADINGS, MOST_AT_ONCE = 96, 24  # of one gateway, in all and in one growth
@@ -26,12 +26,24 @@ ONE_WEEK = 0.8  # a pattern with this share of its variance in one week has not 
 REACH, NOISE_REACH = 3.0, 2.0  # standard deviations, of a loading and of a window's noise, that are taken out
 
 
+def signatures_file(
+    gateways: Sequence[str], patterns: Sequence[Pattern], signatures: Sequence[Floats]
+) -> bytes:
+    """For each gateway, orthonormal rows that span the deviations which the frame's causes would give."""
+    spans = {}
+    for gateway, pattern, own in zip(gateways, patterns, signatures, strict=True):
+        rows = pattern.whiten(own)
+        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
+        spans[gateway] = (span_of(rows).T @ rows).astype(np.float16)
+    return npz(spans)
+
+
 def new_loadings(bundle: Bundle, gateway: str, decisions: Sequence[Stored], trusted: bool) -> Loadings | None:
     """Those that the bundle lacks. Hours that a user has `trusted` to be healthy need no second week."""
     sent = [each for each in decisions if each.gateway == gateway and each.decision.hour]
     if len(sent) < FEWEST_HOURS:
         return None
-    watched, known = _watched(bundle, gateway), Loadings.load(bundle, gateway)
+    watched, known = bundle.arrays(SIGNATURES)[gateway].astype(np.float32), Loadings.load(bundle, gateway)
     read = [
         (each.time_s, values)
         for each in sent[:: -(-len(sent) // MOST_HOURS)]
@@ -58,16 +70,6 @@ def new_loadings(bundle: Bundle, gateway: str, decisions: Sequence[Stored], trus
     if trusted:  # the loading may have been there all the time, and only its strength have varied
         limits = np.maximum(limits, np.abs(hours @ directions.T).max(axis=0))
     return Loadings(directions, series.T @ seen / sizes[:, None], limits + NOISE_REACH)
-
-
-def _watched(bundle: Bundle, gateway: str) -> Floats:
-    """Orthonormal rows that span what the gateway's SVMs see."""
-    names = sorted(name for name in bundle.manifest.files if name.startswith(f"gateways/{gateway}/svm"))
-    graphs = (onnx.load_from_string(bundle.read(name)).graph for name in names)
-    weights = [numpy_helper.to_array(e) for graph in graphs for e in graph.initializer if e.name == "weights"]
-    norms = Baseline.load(bundle, gateway).norms
-    rows: Floats = (norms.span.T @ (np.vstack(weights) / norms.scales[:, None])).astype(np.float32)
-    return rows
 
 
 def _swings(hours: Floats, windows: Floats, weeks: Integers) -> Floats:

@@ -12,7 +12,7 @@ from lamella.cli.sites import Model
 from shared.errors import InputError
 
 if TYPE_CHECKING:
-    from shared.model.bundle import FrameFit
+    from shared.model.record import FrameFit
     from shared.recordings import ReadOptions
 
 

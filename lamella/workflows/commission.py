@@ -210,7 +210,10 @@ def _extended(bundle: Bundle, decisions: Sequence[Stored], consent: Consent) -> 
                 f"gateway {gateway} has {count} windows that this model has judged, and adding to a baseline "
                 f"needs {LEAST_WINDOWS}: record for longer, or mend the sensors"
             )
-    grown, record = grow(bundle, decisions, "user", consent.notes, consent.found), bundle.manifest.commissioning
+    grown, record = (
+        grow(bundle, decisions, "user", consent.notes, consent.found),
+        bundle.manifest.commissioning,
+    )
     unmeasured = all(each.decision.temperature_c is None for each in decisions)
     if grown is bundle and unmeasured and record and record.temperatures_c:
         raise InputError("these windows have no temperature, so none can be added: include the thermometers")

@@ -20,7 +20,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from shared.errors import InputError
-from shared.protocol.verdict import Finding
+from shared.model.record import Commissioning, Growth
 from shared.site import Part, Sampling, Site, Slug
 
 FORMAT: Final = 2
@@ -34,55 +34,6 @@ SITES_KEPT = 32  # a hub may hold thousands of bundles, and needs a site only to
 FileName = Annotated[str, Field(pattern=r"^(hub/|gateways/[\w-]+/)?[\w-]+\.(json|npz|onnx)$")]
 Kind = Literal["frame", "labels", "baseline"]  # what the SVMs were trained on; "baseline" has none
 _sites: dict[str, Site] = {}
-
-
-class PairedMode(Part):
-    """A measured frequency beside the frame's, as drawn and as fitted. A MAC of 1 means the same shape."""
-
-    measured_hz: float
-    drawn_hz: float
-    drawn_mac: float
-    fitted_hz: float
-    fitted_mac: float
-
-
-class FrameFit(Part):
-    """The frame against the measurements."""
-
-    unexplained: float  # the share of the measured pattern that the fitted frame does not explain
-    modes: tuple[PairedMode, ...]
-    changes: tuple[str, ...]  # what fitting changed, in words
-
-
-class Growth(Part):
-    """What one revision added to the baseline of the revision before."""
-
-    by: Literal["hub", "user"]
-    parent: int  # the revision that it extends
-    since_s: float  # the windows that it learned from
-    until_s: float
-    added: str  # in words
-    learns: bool = True  # False if it only records a slow loss, or that one has gone
-
-
-class SlowLoss(Part):
-    """A loss that only weeks of evidence show. The model remembers it, since a monitor keeps hours."""
-
-    found_s: float
-    finding: Finding
-
-
-class Commissioning(Part):
-    """What the baseline was learned from."""
-
-    windows: int
-    temperatures_c: tuple[float, float] | None = None
-    notes: tuple[str, ...] = ()
-    frame: FrameFit | None = None
-    despite_damage: str | None = None  # what had been found, if the user had the baseline learned anyway
-    growth: Growth | None = None
-    loadings: int = 0  # patterns that growths have added, at all gateways together
-    slow_loss: SlowLoss | None = None
 
 
 class Manifest(Part):

@@ -1,7 +1,7 @@
 """Loadings that a baseline has met since commissioning, and how a gateway takes them out of a window.
 
-A loading moves the features in many directions, of which the SVMs watch only a few. So its amount is measured
-in the others, where no damage that the frame knows of shows, and its share in the watched ones is subtracted.
+A loading moves the features in many directions, and damage in only a few. So its amount is measured in the
+others, where no damage that the frame knows of shows, and its share in those few is subtracted with it.
 Damage therefore scores as it did before, and evidence from before and after a growth can be mixed.
 """
 
@@ -19,8 +19,8 @@ from shared.model.pattern import Departure, Pattern
 class Loadings:
     """Rows are in the space of `Departure.deviation`."""
 
-    directions: Floats  # (loadings, features) orthonormal, and unseen by the SVMs
-    leaks: Floats  # (loadings, features) what comes with a unit of each, where the SVMs do see
+    directions: Floats  # (loadings, features) orthonormal, and at right angles to all damage
+    leaks: Floats  # (loadings, features) what comes with a unit of each, where damage shows too
     limits: Floats  # (loadings,) no more is ever taken out, since healthy hours have shown no more
 
     @classmethod
@@ -44,7 +44,8 @@ class Loadings:
         # One window's misfit shrinks the nuisance less than a deviation does; see `Pattern`.
         besides = (1 + pattern.windows * pattern.variances) / (1 + pattern.variances) - 1
         noise = len(self.limits)  # which went with the loadings, and must not make the window seem familiar
-        return Departure(left, float(left @ left + (pattern.nuisance @ left) ** 2 @ besides + noise) / len(left))
+        energy = left @ left + (pattern.nuisance @ left) ** 2 @ besides + noise
+        return Departure(left, float(energy) / len(left))
 
 
 def hour_to_bytes(deviations: Floats, windows: int) -> bytes:

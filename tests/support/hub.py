@@ -12,7 +12,8 @@ from fusion_center.monitoring.fleet import Fleet
 from fusion_center.settings import HubSettings
 from fusion_center.store import Store
 from lamella.workflows.hub import run_hub
-from shared.model.bundle import Bundle, Commissioning
+from shared.model.bundle import Bundle
+from shared.model.record import Commissioning
 from shared.protocol import topics
 from shared.protocol.decision import Decision
 from shared.protocol.link import Broker, Link

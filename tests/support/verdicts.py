@@ -1,6 +1,7 @@
 """A dome with sprung parts, and verdicts on it that use every key."""
 
-from shared.model.bundle import Bundle, Commissioning
+from shared.model.bundle import Bundle
+from shared.model.record import Commissioning
 from shared.protocol.verdict import AddedLoad, Assessment, Candidate, Coverage, Finding
 from shared.site import Springs
 from simulator.dome import dome

@@ -4,7 +4,8 @@ import pytest
 
 from edge_node.scoring.models import Models
 from edge_node.scoring.pipeline import Pipeline
-from shared.model.bundle import Bundle, Commissioning
+from shared.model.bundle import Bundle
+from shared.model.record import Commissioning
 from shared.signals.blocks import Window
 from tests.support.gateways import noise, tiny_bundle
 

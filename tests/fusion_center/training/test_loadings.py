@@ -70,10 +70,6 @@ def test_the_hub_learns_a_loading_that_comes_and_goes_and_rolls_it_out(bundle, p
     assert size(scores(grown, loadings.left(pattern))) < 0.1 * size(scores(grown, pattern))
     # Far more of it than healthy hours have shown is a change, and stays one.
     assert size(scores(grown, loadings.left(10 * pattern))) > 8 * size(scores(grown, pattern))
-    # Whatever lies where the SVMs look, as damage does, scores as it did.
-    damage = 20 * Svms(grown, GATEWAY)._models[0](np.eye(len(pattern), dtype=np.float32))[:, 0]
-    damage -= 20 * Baseline.load(grown, GATEWAY).norms.offsets[0]
-    assert scores(grown, loadings.left(damage)) == pytest.approx(scores(grown, damage), abs=0.05)
 
     models = Models(bundle, GATEWAY, tmp_path / "state")
     for each in (grown, bundle):  # and back again, as when the growth is undone
@@ -111,7 +107,7 @@ def test_added_recordings_teach_a_loading_and_damage_is_still_named(bundle, tmp_
 
     files = recorded("calm", 0.7), recorded("struck", 0.7, impact="B2")
     later = open_recording(recorded("later", 0.2, impact="B2"), rate_hz=20)
-    broken = recorded("broken", 0.3, impact="B2", damage={"B1-C2": 0.45})
+    broken = recorded("broken", 0.2, damage={"B1-C2": 0.45})
     *_, added = lamella_json("commission", "--model", bundle.path, "--add", *files)
     assert "of loading" in added["growth"]["added"]
     before, after = (
@@ -119,7 +115,11 @@ def test_added_recordings_teach_a_loading_and_damage_is_still_named(bundle, tmp_
         for model in (bundle, Bundle.open(bundle.path))
     )
     assert after < before / 2
-    assert lamella_json("analyze", "--model", bundle.path, broken)[0]["label"] == "B1-C2"
+    before, after = (
+        judged(model, recorded_decisions(model, [open_recording(broken, rate_hz=20)])).findings[0]
+        for model in (bundle, Bundle.open(bundle.path))
+    )
+    assert (after.member, after.loss) == ("B1-C2", pytest.approx(before.loss, abs=0.03))
 
 
 def test_a_loss_that_weeks_show_is_named_until_it_is_repaired(bundle, trials, tmp_path):
