@@ -12,7 +12,7 @@ from shared.model.bundle import MANIFEST, Bundle
 
 log = logging.getLogger(__name__)
 
-STEP = 250  # folders looked at in one go
+STEP = 100  # folders looked at in one go, for which decisions wait
 Stamp = tuple[int, int, int] | None  # a file's inode, size and time of change
 
 

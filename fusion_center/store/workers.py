@@ -9,6 +9,7 @@ from fusion_center.store.schema import Queries, workers
 LEASE_S = 60.0  # a worker that has not written for this long is taken for dead
 STALLED_S = 12.0  # and after this long it is not healthy, as it writes every second
 _NAMED = select(workers.c.name).where(workers.c.name == bindparam("name"))
+_BEAT = update(workers).where(workers.c.name == bindparam("worker"))
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,7 @@ class Workers(Queries):
         return self._run(_NAMED, {"name": name}).first() is not None
 
     def beat(self, name: str, problem: str | None = None, stopped: bool = False) -> None:
-        change = update(workers).values(seen_s=self._now_s, problem=problem, stopped=stopped)
-        self._run(change.where(workers.c.name == name))
+        self._run(_BEAT, {"worker": name, "seen_s": self._now_s, "problem": problem, "stopped": stopped})
 
     def _lag(self, seen_s: float) -> str | None:
         if STALLED_S < self._now_s - seen_s < LEASE_S:

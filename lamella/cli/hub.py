@@ -1,6 +1,5 @@
 """lamella hub"""
 
-import gc
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -33,6 +32,7 @@ def command(
     check: Annotated[bool, typer.Option("--check", help="Only check the settings and the models.")] = False,
 ) -> None:
     """Run the hub: store the gateways' decisions, assess each structure, and raise alerts."""
+    from fusion_center.interpreter import tune_interpreter
     from fusion_center.settings import HubSettings
     from lamella.workflows.hub import check_hub, run_hub
     from lamella.workflows.hub_settings import hub_settings
@@ -50,6 +50,5 @@ def command(
         log_to_stderr()
         logging.getLogger("alembic").setLevel(logging.WARNING)
         logging.getLogger("apprise").setLevel(logging.ERROR)  # else a line for every attempt
-        # Every batch makes and frees thousands of small objects, and by default sets off a search of all.
-        gc.set_threshold(50_000)
+        tune_interpreter()
         run_hub(settings, stop_on_signal(), broker_port)
