@@ -28,7 +28,7 @@ from simulator.simulation import Simulation
 CHANNELS = 9
 WORK = f"Gateway, {CHANNELS} channels at {RATE_HZ:g} Hz"
 FILE_WINDOWS, COPIES = 5, 60
-SENT_WINDOWS = 100
+SENT_WINDOWS = 106  # six hours: some of a decision is sent only every three
 IDLE_S = 20.0
 MARGIN_S = 10.0  # beyond a window, for the resampling filter to settle
 PING_BYTES, PUBLISH_BYTES = 2, 5  # MQTT's framing, beside the topic and the payload
