@@ -13,14 +13,13 @@ from shared.arrays import Floats
 from shared.model.baseline import Baseline
 from shared.model.bundle import Bundle
 from shared.model.loadings import Loadings
-from shared.model.pattern import Departure, powers, usable, usable_bands
+from shared.model.pattern import Departure, explained, leak, powers, usable, usable_bands
 from shared.protocol.decision import Decision
 from shared.signals.blocks import Window
 from shared.signals.modes import Tracker
 from shared.signals.sample import Sample, Sampler
 from shared.signals.stretch import stretch_of
 
-LEAK = 0.015  # the share of a misfit beyond the healthy limit that may fall on any one score
 PARTIAL = 1.5  # the scores' variance is this much greater with a channel left out or put right
 FILLING = 3.0  # and greater by this many times the share of samples that were filled in
 HALF_MAX = float(np.finfo(np.float16).max)
@@ -54,7 +53,7 @@ class _Judge:
         baseline = self._baseline = Baseline.load(bundle, gateway)
         self._svms = Svms(bundle, gateway)
         self._loadings, self._hours = Loadings.load(bundle, gateway), None
-        if bundle.manifest.kind == "frame" and baseline.norms.span.size:
+        if bundle.manifest.kind == "frame" and baseline.norms.causes.size:
             self._hours = Hours(rota, bundle.manifest.sampling.window_s)
         self._tracker = Tracker(sampler.summariser, baseline.modes)
         self._finder = FaultFinder(bundle.site, gateway, baseline)
@@ -93,17 +92,16 @@ class _Judge:
             said["hour"] = self._hours.add(window.start_s, plain.deviation)
         # Samples that stand in for lost ones add to the scatter.
         filling = 1 + FILLING * window.filled
-        leak = LEAK * len(departure.deviation) * max(unexplained / filling - self._baseline.norms.misfit, 0)
-        spread = filling * (1 + leak) * (PARTIAL if missing or repair else 1)
+        strange = float(leak(unexplained / filling - self._baseline.norms.familiar, len(departure.deviation)))
+        spread = filling * strange * (PARTIAL if missing or repair else 1)
         said["energy"] = float(np.mean(departure.deviation**2))
         return said | self._vibration(sample, missing, scores, spread, expected[0])
 
     def _scores(self, departure: Departure) -> tuple[Floats, float]:
-        """The SVMs' scores, and the misfit that no mixture of their causes explains."""
+        """The SVMs' scores, and the misfit that the likeliest of their causes leaves."""
         norms = self._baseline.norms
-        scores = (self._svms.scores(departure.deviation) - norms.offsets) / norms.scales
-        explained = max(float(np.sum((scores @ norms.span) ** 2)) - norms.span.shape[1], 0)
-        return scores, departure.misfit - explained / len(departure.deviation)
+        scores = self._svms.scores(departure.deviation) / norms.scales
+        return scores, departure.misfit - float(explained(departure.deviation, norms.causes))
 
     def _vibration(
         self, sample: Sample, missing: tuple[int, ...], scores: Floats, spread: float, expected: Floats

@@ -1,6 +1,7 @@
 """What the SVMs' scores would be under every cause of change that training tried, at every size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -50,6 +51,19 @@ class Templates:
         grams = self.knots @ self.knots.swapaxes(2, 3)
         self.energies = (grams @ self.between * self.between).sum(axis=2)  # (witnesses, causes, LOSSES)
         self.ranks = np.append(atlas.basis.any(axis=1).sum(axis=1), 1)
+
+    @cached_property
+    def as_scores(self) -> Floats:
+        """(gateways, directions, scores): what undoes `Atlas.basis`."""
+        inverses: Floats = np.linalg.pinv(self.atlas.basis, 1e-5)
+        return inverses
+
+    @cached_property
+    def breaks(self) -> Floats:
+        """(gateways, directions, causes): where the two greatest sizes point, as unit vectors."""
+        both = self.knots[:-1, :, -2:].sum(axis=2).swapaxes(1, 2)
+        units: Floats = both / np.linalg.norm(both, axis=1, keepdims=True).clip(1e-12)
+        return units
 
     def of(self, cause: int) -> Floats:
         """(witnesses, LOSSES, directions)"""

@@ -104,13 +104,13 @@ class Explainer:
         return self._atlas.kinds[located.likeliest] == "load" or loss_of(located, located.likeliest) >= least
 
     def _overshadowed(self, located: Located, found: list[Located]) -> bool:
-        """Whether it may be an error in the signature of a greater cause that began with it."""
+        """Whether it may be an error in the signature of a greater cause that is no younger."""
 
         def size(each: Located) -> float:
             return float(np.linalg.norm(each.effect[:-1, each.course.plateau].mean(axis=1)))
 
         slight = loss_of(located, located.likeliest) < SLIGHT_LOSS
-        together = (each for each in found if abs(each.course.onset - located.course.onset) <= 2)
+        together = (each for each in found if each.course.onset >= located.course.onset - 2)
         place, most = self._places[located.likeliest], SIGNATURE_ERROR * slight
         return any(
             size(located) < (1 if self._places[each.likeliest] == place else most) * size(each)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from shared.arrays import Flags, Floats, Integers
 from shared.protocol.decision import Decision, SensorFault
 
 STEP = 1 / 32  # scores are kept as 16-bit counts of this, which is far below their noise
+STRANGE_WEIGHT = 0.1  # under `all` conditions, a few healthy windows in a thousand count for less
 LARGEST, HOTTEST_C = 1e9, 1e3
 _FIELDS = 3  # before a row's readings: weight, temperature and energy
 
@@ -31,6 +33,12 @@ class Evidence:
     readings: Floats  # NaN where there is none
     beyond_c: Floats  # how far outside the baseline's temperatures; NaN where those are known and this is not
     expected: Expected | None  # by the seasons; its means have been taken out of the readings
+
+    @cached_property
+    def strange(self) -> Flags:
+        """The windows that count for little, since they differ in a way that the scores do not explain."""
+        flags: Flags = (self.weights < STRANGE_WEIGHT) & (self.weights > 0) & (self.energies > 1)
+        return flags
 
     def windows(self, seconds: float) -> int:
         return min(max(round(seconds / self.window_s), 1), self.heard.shape[1])

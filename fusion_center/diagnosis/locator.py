@@ -5,12 +5,13 @@ The likelihoods have heavy tails: the less a gateway's evidence is explained, th
 frame lowers the confidence, and a gateway that contradicts the others neither wins nor vetoes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fusion_center.diagnosis.atlas import LOSSES, Templates
+from fusion_center.diagnosis.broken import with_breaks
 from fusion_center.diagnosis.course import Course, follow
 from fusion_center.diagnosis.sequential import HOUR, SPANS_S, Test
 from shared.arrays import Flags, Floats
@@ -77,9 +78,18 @@ class Locator:
                 loss, span = int(own.costs[own.likeliest].argmin()), own.course.plateau
                 trial[index] = self._followed(self.left(others), own.likeliest, loss, span, others)
             weakest = min(each.gains.sum() for each in trial)
-            if found and (weakest < FURTHER_GAIN or len(trial) > MOST_CAUSES):
-                return found, trial[-1] if weakest >= SUSPECT_GAIN else None
+            if found:
+                deviate = self._deviate(trial[-1], trial[:-1]) if weakest >= SUSPECT_GAIN else 0
+                if weakest < FURTHER_GAIN or deviate < self._test.alarm or len(trial) > MOST_CAUSES:
+                    return found, trial[-1] if deviate >= self._test.doubt else None
             found = trial
+
+    def _deviate(self, located: Located, others: list[Located]) -> float:
+        """A further cause must pass the same test as the first, on the scores that the others leave."""
+        evidence, effect = self._test.evidence, sum(each.effect[:-1] for each in others)
+        left = replace(evidence, scores=evidence.scores - effect @ self.templates.as_scores)
+        test = with_breaks(Test(self._test.residuals, left), self.templates)
+        return float(test.score_deviates[:, located.likeliest].max())
 
     def left(self, found: list[Located]) -> Floats:
         return self.seen - sum(each.effect for each in found)

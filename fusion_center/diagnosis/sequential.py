@@ -59,8 +59,10 @@ class Test:
     and those of readings are (gateways, spans, readings).
     """
 
-    def __init__(self, residuals: Residuals, evidence: Evidence) -> None:
+    def __init__(self, residuals: Residuals, evidence: Evidence, scores: Floats | None = None) -> None:
+        """`scores` are tested in place of the evidence's own."""
         self.residuals, self.evidence = residuals, evidence
+        self.scores = evidence.scores if scores is None else scores
         self.alarm, self.doubt = alarm_level(residuals.tests, evidence.window_s), doubt_level(residuals.tests)
         self.lengths, within = spans(evidence.window_s, evidence.heard.shape[1])
         self.within: Flags = within > 0
@@ -87,7 +89,7 @@ class Test:
         residuals, evidence = self.residuals, self.evidence
         gains = self.gains(self.counts, self.widening)
         self.precisions: Floats = np.einsum("gsc,gc,gs->sc", gains, residuals.answers, self.weights)
-        pulls = np.einsum("gsc,gsc->sc", gains, (within * evidence.weights[:, None]) @ evidence.scores)
+        pulls = np.einsum("gsc,gsc->sc", gains, (within * evidence.weights[:, None]) @ self.scores)
         self.sizes: Floats = pulls / np.maximum(self.precisions, 1e-12)  # as shares of the answers
         matters = np.abs(self.sizes) > (LEAST_SHARE * residuals.least).astype(np.float32)
         deviates = self.sizes * np.sqrt(self.precisions) * matters
@@ -148,7 +150,7 @@ class Test:
             span, score = np.unravel_index(np.abs(self.score_deviates).argmax(), self.score_deviates.shape)
             gains = self.gains(3, self.widening[:, span, None])[..., score] * evidence.weights
             precisions = residuals.answers[:, score] @ gains
-            series = np.sum(gains * evidence.scores[..., score], axis=0) / precisions.clip(1e-30)
+            series = np.sum(gains * self.scores[..., score], axis=0) / precisions.clip(1e-30)
             variances = np.where(precisions > 0, 1 / precisions.clip(1e-30), np.inf)
             sign, error = np.sign(self.sizes[span, score]), self.precisions[:, score].max() ** -0.5
         else:
@@ -182,5 +184,5 @@ def current_test(test: Test) -> Test:
             kept = ~course.shown | (ages > course.onset)
         else:
             break
-        test = Test(test.residuals, test.evidence.only(kept))
+        test = Test(test.residuals, test.evidence.only(kept), test.scores)
     return test

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from fusion_center.diagnosis.broken import may_be_broken, with_breaks
 from fusion_center.diagnosis.coverage import Checked
 from fusion_center.diagnosis.findings import Explainer, Explanation
 from fusion_center.diagnosis.history import Evidence
@@ -52,6 +53,8 @@ class Judgement:
         self._knowledge, self._evidence, self._silent = knowledge, evidence, silent
         self._gateways = knowledge.bundle.manifest.gateways
         test = Test(residuals, evidence)
+        if residuals.locates and may_be_broken(evidence):
+            test = with_breaks(test, particulars(knowledge)[0])
         stands = standing.explanation(test) if standing and test.strongest >= test.alarm else None
         self.test, self.explanation = (test, stands) if stands else (current_test(test), Explanation())
         if not stands and self.test.strongest >= self.test.doubt and residuals.locates:
@@ -127,9 +130,10 @@ class Judgement:
     def _troubles(self) -> Iterator[str | None]:
         """For each gateway, why it has no current evidence from working sensors."""
         evidence = self._evidence
-        weighed = evidence.weights[:, :CURRENT]
-        if not self.test.residuals.locates:  # frequencies can be followed whatever the shaking
+        weighed, locates = evidence.weights[:, :CURRENT], self.test.residuals.locates
+        if not locates:  # frequencies can be followed whatever the shaking
             weighed = np.sign(weighed)
+        wary = locates and not self.explanation.findings  # which would account for a strange window
         heard, weights = evidence.heard[:, :CURRENT].tolist(), weighed.tolist()
         for index, name in enumerate(self._gateways):
             newest = heard[index].index(True) if any(heard[index]) else None
@@ -139,7 +143,7 @@ class Judgement:
                 yield f"gateway {name} has a sensor fault"
             elif (beyond_c := evidence.beyond_c[index, newest]) > FAR_C:
                 yield f"the temperature at gateway {name} is {beyond_c:.0f} °C outside the commissioned range"
-            elif max(weights[index]) < LEAST_WEIGHT:
+            elif max(weights[index]) < LEAST_WEIGHT or (wary and evidence.strange[index, newest]):
                 yield f"the shaking at gateway {name} is too weak, or unlike any that the baseline allows for"
             else:
                 yield None

@@ -20,6 +20,7 @@ BAND_LEVEL, DRIFT = (
     0.005,
 )  # standard deviations: of any one band's log power, and of a sensor's mounting
 LEAST_MISFIT = 1.15  # the healthy limit is this many times the usual misfit at least
+FAMILIAR = 0.95  # the share of the baseline's own windows that count in full
 LEAST_REMOUNT = 0.15  # a smaller change of gain, or turn in radians, is ordinary drift
 
 
@@ -27,7 +28,9 @@ LEAST_REMOUNT = 0.15  # a smaller change of gain, or turn in radians, is ordinar
 class Learned:
     pattern: Pattern
     deviations: Floats  # (windows, features), each from a fit that left its own stretch of time out
-    misfit: float  # see `Norms`
+    usual_misfit: float
+    familiar: float  # see `Norms`, for these three
+    misfit: float
     remount: float
     given: Pattern  # before any nuisance was learned from the windows
     changes: Floats  # and their changes from it
@@ -40,20 +43,21 @@ def learn_pattern(
     pattern, changes = given_pattern(site, gateway, observed, drawn, lasting_windows)
     given = pattern
     # An impact or a visit during commissioning must not widen the limits.
-    misfits = _misfits(pattern, changes)
+    misfits = pattern.misfits(changes)
     ordinary = misfits < np.median(misfits) + 8 * stats.median_abs_deviation(misfits, scale="normal") + 0.5
     folds = np.arange(len(changes)) * min(3 * FOLDS, len(changes)) // len(changes) % FOLDS
     deviations = np.empty_like(changes)
     for out in (folds == fold for fold in range(FOLDS)):
         own = _with_learned(pattern, changes[ordinary & ~out])
-        deviations[out], misfits[out] = own.whiten(changes[out]), _misfits(own, changes[out])
+        deviations[out], misfits[out] = own.whiten(changes[out]), own.misfits(changes[out])
     deviations[~ordinary] = 0
     pattern, logs = _with_learned(pattern, changes[ordinary]), np.log(misfits[ordinary])
     mounting = Mounting(pattern, sensor_rows(site, gateway))
     remounts = [np.abs(mounting.error(each)).max() for each in deviations]
     limit = max(logs.mean() + 3 * logs.std(), np.median(logs) + np.log(LEAST_MISFIT))
     remount = max(LEAST_REMOUNT, 3 * float(np.quantile(remounts, 0.9)))
-    return Learned(pattern, deviations, float(np.exp(limit)), remount, given, changes)
+    usual, familiar = np.quantile(misfits[ordinary], [0.5, FAMILIAR]).tolist()
+    return Learned(pattern, deviations, usual, familiar, float(np.exp(limit)), remount, given, changes)
 
 
 def given_pattern(
@@ -85,11 +89,6 @@ def given_pattern(
     pattern = replace(pattern, weights=(1 / scatter.clip(1e-3)).repeat(features // bands).astype(np.float32))
     pattern = _with_nuisance(pattern, (np.vstack(given) * pattern.weights).astype(np.float32))
     return pattern, changes
-
-
-def _misfits(pattern: Pattern, changes: Floats) -> Floats:
-    misfits: Floats = np.mean(replace(pattern, windows=1).whiten(changes) ** 2, axis=1)
-    return misfits
 
 
 def _with_learned(pattern: Pattern, changes: Floats) -> Pattern:

@@ -86,20 +86,23 @@ def train(
         run = lasting_windows(site)
         followed = [follow_readings(site, index, observed, run) for index in range(len(observed))]
         step = None
-        drawn, fitness, scored = list(known or [None] * len(observed)), None, Scored.none(len(observed))
+        drawn, fitness = [], None
         if site.members:
             fit = fit_frame(site, [each.mean_covariances() for each in observed], progress)
             fitness, gateways = fitness_of(site, fit, observed), Gateways(fit, observed[0].floor)
             weather = Weather(fit, gateways)
             progress("Trying other winds and loads", 0)
-            drawn = list(weather.draw(STATES, MIXTURES))
+            drawn = weather.draw(STATES, MIXTURES)
         learned = []
-        for gateway, own, draws in zip(site.gateways, observed, drawn, strict=True):
+        for gateway, own, draws in zip(
+            site.gateways, observed, drawn or known or [None] * len(observed), strict=True
+        ):
             learned.append(learn_pattern(site, gateway.name, own, draws, 1 if labelled else run))
             progress("Learning the baselines", len(learned) / len(observed))
+        scored = Scored.none([len(each.pattern.mean) for each in learned])
         if fitness and fitness.locates:
             unseen = weather.unseen()
-            scored = train_on_frame(site, fit, gateways, observed, learned, unseen, progress)
+            scored = train_on_frame(site, fit, gateways, observed, learned, drawn, unseen, progress)
             step = part_step(observed, learned, scored, unseen, site.sampling.window_s)
         elif labelled:
             trend = followed[0].trend
@@ -120,8 +123,8 @@ def train(
         )
         limits = alarm_level(residuals.tests, site.sampling.window_s) * np.sqrt(variances)
         limits[: scored.sees[index].sum()][scored.answers[index, scored.sees[index]] == 0] = np.inf
-        scores = scored.clarity[index], scored.offsets[index], scored.scales[index], scored.spans[index]
-        norms = Norms(own.outline, each.misfit, each.remount, *scores, limits)
+        scores = scored.clarity[index], scored.scales[index], scored.causes[index]
+        norms = Norms(own.outline, each.familiar, each.misfit, each.remount, *scores, limits)
         files[baseline_file(gateway.name)] = Baseline(
             each.pattern, norms, readings.trend, own.modes, own.poles
         ).to_bytes()

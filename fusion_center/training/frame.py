@@ -12,6 +12,7 @@ from fusion_center.training import svm
 from fusion_center.training.baseline import Learned
 from fusion_center.training.calibration import aligned, independent, span_of, together
 from fusion_center.training.fitness import GOOD, unexplained_share
+from fusion_center.training.joint import jointly
 from fusion_center.training.observed import Observed
 from fusion_center.training.physics.causes import Cause, Causes
 from fusion_center.training.physics.fitting import Fit
@@ -21,6 +22,7 @@ from fusion_center.training.tables import grade_tables
 from shared.arrays import Floats
 from shared.model.baseline import LEVELS
 from shared.model.bundle import npz
+from shared.model.pattern import explained, leak
 from shared.progress import Progress, quiet
 from shared.site import Site
 from shared.units import DAY_S
@@ -34,12 +36,13 @@ ODDS = {
     "load": 1.0,
 }  # of each kind of cause, before the evidence
 UNWATCHED_ODDS = 1e-4
+MATCHED = SIZES.tolist().index(0.6)  # the size by which a gateway tells damage from a strange loading
 SAMPLED_PARTS = 12  # by which the effect of calm weather is measured
 
 
 @dataclass(frozen=True)
 class _Trained:
-    svms: list[svm.Svm]  # by gateway
+    direction: Floats  # of its SVM, in all gateways' features side by side
     signatures: list[Floats]  # by gateway: (sizes, features)
     stretches: Floats
     gauges: Floats
@@ -52,10 +55,13 @@ def train_on_frame(
     gateways: Gateways,
     observed: Sequence[Observed],
     learned: Sequence[Learned],
+    drawn: Sequence[Floats],
     unseen: Sequence[Floats],
     progress: Progress = quiet,
 ) -> Scored:
-    """`unseen` holds each gateway's log ratios under drawn loadings that its pattern was not shown."""
+    """`drawn` holds each gateway's log ratios under the loadings that its pattern was shown, and `unseen`
+    under others, by which the scores are calibrated.
+    """
     causes, run = Causes(site, fit), round(learned[0].pattern.windows)
 
     def train(cause: Cause) -> _Trained:
@@ -64,8 +70,8 @@ def train_on_frame(
         shown = [each.pattern.whiten(own) for each, own in zip(learned, ratios, strict=True)]
         halves = [each.astype(np.float16) for each in shown]
         plain = [at_size(own.T, site.grading.losses[1]) for own in ratios]
-        svms = [_separate(each) for each in shown]
-        return _Trained(svms, halves, stretches.mean(axis=0), effect.gauges, plain)
+        direction = _separate(np.hstack(shown)).weights.astype(np.float32)
+        return _Trained(direction, halves, stretches.mean(axis=0), effect.gauges, plain)
 
     trained: list[_Trained] = []
     with ThreadPoolExecutor(WORKERS) as pool:
@@ -73,16 +79,19 @@ def train_on_frame(
             trained.append(result)
             progress("Weakening each member", len(trained) / len(causes.every))
 
+    shares = jointly([each.pattern for each in learned], drawn, np.array([e.direction for e in trained]))
     heard = [
-        _Hearing(site, index, causes.every, trained, own, own.pattern.whiten(loadings))
-        for index, (own, loadings) in enumerate(zip(learned, unseen, strict=True))
+        _Hearing(site, index, causes.every, trained, *own)
+        for index, own in enumerate(zip(shares, learned, unseen, strict=True))
     ]
     minor, moderate, _ = site.grading.losses
     answers = at_size(np.array([each.answers for each in heard]), moderate).clip(0)
     series = aligned(
         [own.times_s for own in observed], [each.healthy for each in heard], site.sampling.window_s
     )
-    scatter = together(series, np.array([each.drawn for each in heard]), answers, run)
+    # A gateway knows a strange loading by its misfit, and its windows then count for less.
+    strange = np.sqrt(np.mean([each.spreads for each in heard], axis=0))[:, None]
+    scatter = together(series, np.array([each.drawn / strange for each in heard]), answers, run)
     # A frame that fits poorly predicts other winds poorly too, until the baseline itself has seen them.
     days = max(1.0, float(np.ptp(observed[0].times_s)) / DAY_S)
     distrust = 1 + unexplained_share(fit, observed) / GOOD / days
@@ -104,9 +113,8 @@ def train_on_frame(
         answers=answers,
         least=np.where(atlas.kinds == "load", loads, minor / moderate * (1 - moderate) / (1 - minor)),
         scatter=replace(scatter, lasting=distrust * scatter.lasting),
-        offsets=[each.offsets[each.sees] for each in heard],
-        scales=[each.scales[each.sees] for each in heard],
-        spans=[each.span[each.sees] for each in heard],
+        scales=[np.ones(each.sees.sum()) for each in heard],
+        causes=[each.causes for each in heard],
         clarity=_clarity(causes, gateways, learned, answers, moderate),
         signatures=[np.array(own) for own in zip(*(each.moderate for each in trained), strict=True)],
     )
@@ -121,31 +129,31 @@ class _Hearing:
         index: int,
         causes: Sequence[Cause],
         trained: Sequence[_Trained],
+        weights: Floats,
         learned: Learned,
-        loadings: Floats,
+        unseen: Floats,
     ) -> None:
-        gateway, svms = site.gateways[index], [each.svms[index] for each in trained]
+        gateway, pattern = site.gateways[index], learned.pattern
         self.sees = np.array([not gateway.sees or cause.region in gateway.sees for cause in causes])
+        noise = np.linalg.norm(pattern.whiten(weights / pattern.weights), axis=1)
+        weights = weights * (self.sees / noise.clip(1e-30)).astype(np.float32)[:, None]
         self.files = {}
         for number, region in enumerate(site.regions, 1):
             if rows := [row for row, cause in enumerate(causes) if self.sees[row] and cause.region == region]:
-                exported = svm.export([svms[row] for row in rows], [causes[row].name for row in rows])
+                exported = svm.linear_model(
+                    weights[rows], np.zeros(len(rows)), [causes[r].name for r in rows]
+                )
                 self.files[f"gateways/{gateway.name}/svm-{number:04d}.onnx"] = exported
 
-        weights = np.array([each.weights for each in svms], np.float32)
-        self.offsets = np.array([each.intercept for each in svms])
-        self.scales = np.linalg.norm(weights, axis=1).clip(1e-12)
-        weights *= (self.sees / self.scales)[:, None]
-        self.healthy, self.drawn, self.span = (
-            learned.deviations @ weights.T,
-            loadings @ weights.T,
-            span_of(weights),
-        )
-        self.basis, self.scatter = independent(
-            self.span, self.healthy, self.drawn, round(learned.pattern.windows)
-        )
+        signatures, loadings = [each.signatures[index] for each in trained], pattern.whiten(unseen)
+        self.healthy, self.drawn = learned.deviations @ weights.T, loadings @ weights.T
+        self.causes = pattern.matched(np.array([own[MATCHED] for own in signatures])[self.sees])
+        misfits = learned.usual_misfit + pattern.misfits(unseen) - explained(loadings, self.causes)
+        self.spreads = leak(misfits - learned.familiar, weights.shape[1])
+        usual = self.drawn / np.sqrt(self.spreads)[:, None]
+        self.basis, self.scatter = independent(span_of(weights), self.healthy, usual, round(pattern.windows))
 
-        signatures, onto = [each.signatures[index] for each in trained], weights.T @ self.basis
+        onto = weights.T @ self.basis
         self.answers = [own.astype(np.float32) @ row for own, row in zip(signatures, weights, strict=True)]
         self.templates = [own.astype(np.float32) @ onto for own in signatures]
 

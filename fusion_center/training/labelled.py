@@ -125,8 +125,7 @@ def train_on_labels(
         answers=np.append(np.zeros(count + 1), lengths[1:])[None],
         least=np.full(2 * count, LEAST_SHARE),
         scatter=Scatter(np.tile(scatter.noise, (1, 2)), np.tile(scatter.lasting, (1, 2))),
-        offsets=[np.zeros(2 * count)],
         scales=[np.append(np.full(count, 0.1), lengths)],
-        spans=[np.vstack([np.zeros((count, count)), np.linalg.pinv(np.linalg.qr(centres.T / lengths)[1])])],
+        causes=[healthy.pattern.matched(centres[1:])],
         clarity=np.ones((1, len(LEVELS))),
     )

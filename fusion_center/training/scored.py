@@ -12,7 +12,7 @@ from shared.model.baseline import LEVELS
 
 @dataclass(frozen=True)
 class Scored:
-    """See `Residuals` for the arrays, and `Norms` for the next four, which are by gateway."""
+    """See `Residuals` for the arrays, and `Norms` for the next three, which are by gateway."""
 
     files: dict[str, bytes]
     names: np.ndarray
@@ -23,15 +23,15 @@ class Scored:
     answers: Floats
     least: Floats
     scatter: Scatter
-    offsets: Sequence[Floats]
     scales: Sequence[Floats]
-    spans: Sequence[Floats]
+    causes: Sequence[Floats]
     clarity: Floats
     signatures: Sequence[Floats] = ()  # with a frame, by gateway: each cause's log ratios at a moderate size
 
     @classmethod
-    def none(cls, gateways: int) -> "Scored":
-        """For a model with no SVMs."""
+    def none(cls, features: Sequence[int]) -> "Scored":
+        """For a model with no SVMs, whose gateways have so many features."""
+        gateways = len(features)
         words, row, table = np.zeros(0, str), np.zeros(0), np.zeros((gateways, 0))
         rows, clarity = [row] * gateways, np.ones((gateways, len(LEVELS)))
         scatter = Scatter(table, table)
@@ -46,7 +46,6 @@ class Scored:
             row,
             scatter,
             rows,
-            rows,
-            [np.zeros((0, 0))] * gateways,
+            [np.zeros((0, count)) for count in features],
             clarity,
         )

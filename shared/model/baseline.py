@@ -26,12 +26,12 @@ class Norms:
     """What healthy windows are like."""
 
     outline: Floats  # see `stretch_of`
+    familiar: float  # a window with a greater misfit has a strange loading, and counts for less
     misfit: float  # the most that a healthy window's `Departure` has
     remount: float  # the largest change of a gain, or turn in radians, that is no fault
     clarity: Floats  # at each of LEVELS: how much of its usual score damage gives, as noise drowns the modes
-    offsets: Floats  # (scores,) the SVMs' when healthy
-    scales: Floats  # and what divides them, so that a window's noise is about 1
-    span: Floats  # (scores, directions): from the scores to the deviation's coordinates in their span
+    scales: Floats  # (scores,) what divides the SVMs' scores, so that a window's noise is about 1
+    causes: Floats  # (causes, features), as `Pattern.matched` gives them
     limits: Floats  # (scores and shifts,) where one window alone shows a change
 
     def clarity_at(self, level: float) -> float:

@@ -12,6 +12,7 @@ from shared.signals.features import flatten, matrix_function, unflatten
 # Directions this much weaker than a band's mean are not trusted: there a slight change in a sensor, or in
 # where a blow falls, would outweigh any damage.
 FLOOR = 0.01
+LEAK = 0.015  # the share of a misfit beyond the familiar that may fall on any one score
 
 
 def usable_bands(count: int) -> Flags:
@@ -53,6 +54,18 @@ def powers(covariances: Complexes) -> Floats:
     return diagonal
 
 
+def explained(deviations: Floats, causes: Floats) -> Floats:
+    """The misfit of (..., features) that the likeliest of these rows of `Pattern.matched` accounts for."""
+    misfits: Floats = (deviations @ causes.T).max(axis=-1, initial=0) ** 2 / deviations.shape[-1]
+    return misfits
+
+
+def leak(excess: float | Floats, features: int) -> Floats:
+    """How many times their usual variance a window's scores have, for a misfit so far beyond the familiar."""
+    factor: Floats = 1 + LEAK * features * np.maximum(excess, 0)
+    return factor
+
+
 @dataclass(frozen=True)
 class Departure:
     deviation: Floats  # what the SVMs see: noise of at most unit variance, and little of any loading
@@ -86,15 +99,32 @@ class Pattern:
         whitened: Floats = scaled - (scaled @ self.nuisance.T * self._removed) @ self.nuisance
         return whitened
 
+    def eased(self, deviations: Floats, windows: float) -> Floats:
+        """As they would be, had the nuisance been taken to last for so many windows only."""
+        more = (np.sqrt((1 + self.windows * self.variances) / (1 + windows * self.variances)) - 1).astype(
+            "f4"
+        )
+        eased: Floats = deviations + (deviations @ self.nuisance.T * more) @ self.nuisance
+        return eased
+
+    def matched(self, deviations: Floats) -> Floats:
+        """For each of these causes, the row that gives its share of any misfit: see `explained`."""
+        shown = self.eased(deviations.astype(np.float32), 1)
+        return self.eased(shown / np.linalg.norm(shown, axis=1, keepdims=True).clip(1e-12), 1)
+
+    def misfits(self, changes: Floats) -> Floats:
+        """As in `Departure`, of changes of log ratio (..., features)."""
+        scaled = (changes * self.weights).astype(np.float32)
+        allowed = (scaled @ self.nuisance.T) ** 2 @ (self.variances / (1 + self.variances))
+        misfits: Floats = (np.sum(scaled**2, axis=-1, dtype=float) - allowed) / scaled.shape[-1]
+        return misfits
+
     def departure(self, covariances: Complexes, missing: tuple[int, ...] = ()) -> Departure:
         """Of the usable bands, without the channels in the `missing` rows."""
         if missing:
             return self._without(missing)(covariances)
         change = self.ratios(covariances) - self.mean
-        scaled = (change * self.weights).astype(np.float32)
-        along = self.nuisance @ scaled
-        misfit = (scaled @ scaled - along**2 @ (self.variances / (1 + self.variances))) / len(scaled)
-        return Departure(scaled - (along * self._removed) @ self.nuisance, float(misfit))
+        return Departure(self.whiten(change), float(self.misfits(change)))
 
     def level(self, covariances: Complexes, missing: tuple[int, ...] = ()) -> Floats:
         """The logarithm of the power over the reference's, whatever one odd channel says."""

@@ -154,6 +154,13 @@ def test_damage_is_named_with_a_bad_channel_on_every_gateway(trials, kind):
     assert finding.loss == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.parametrize("member", ["A1-B2", "C2-A2", "C1-A1"])
+def test_a_member_that_breaks_through_is_named_and_never_intact(trials, member):
+    said = states(trials, Scenario({member: 0.99}), 4)
+    assert "intact" not in [each.state for each in said]
+    assert (named(said[-1]), said[-1].grade(member)) == ([member], "severe")
+
+
 @pytest.mark.parametrize("member", ["A2-A3", "B2-B3", "B2-C3", "A3-B3"])
 def test_damage_beside_a_sensor_is_not_blamed_on_it(trials, member):
     said = states(trials, Scenario({member: 0.9}), 4)

@@ -54,7 +54,7 @@ def with_hours(bundle, pattern, amount, days=24):
 
 def scores(bundle, deviation):
     norms = Baseline.load(bundle, GATEWAY).norms
-    return (Svms(bundle, GATEWAY).scores(deviation.astype(np.float32)) - norms.offsets) / norms.scales
+    return Svms(bundle, GATEWAY).scores(deviation.astype(np.float32)) / norms.scales
 
 
 def test_the_hub_learns_a_loading_that_comes_and_goes_and_rolls_it_out(bundle, pattern, tmp_path):
