@@ -1,4 +1,4 @@
-"""What the frequencies alone show: the simulated dome, watched by a site that has no frame and no gauges."""
+"""What the modes alone show: simulated structures, watched by a site that has no frame and no gauges."""
 
 import tempfile
 from collections import Counter
@@ -9,11 +9,13 @@ import numpy as np
 
 from benchmarks.figure import Figure, at_least, at_most
 from fusion_center.diagnosis.monitor import Monitor
+from lamella import examples, read_site
 from lamella.workflows.models import Gatherer, learned, written
 from lamella.workflows.offline import Offline
 from shared.progress import quiet
 from shared.protocol.verdict import Assessment
 from shared.signals.peaks import HIGHEST_SHARE
+from shared.site import Site
 from shared.units import DAY_S
 from simulator.conditions import CONDITIONS
 from simulator.dome import dome
@@ -21,12 +23,12 @@ from simulator.draws import HOUR_S
 from simulator.scenario import HEALTHY, Scenario
 from simulator.simulation import Simulation
 
-SEED = 80_001  # kept out of tuning
+SEED = 80_011  # kept out of tuning
 
 
 class FramelessRig:
-    def __init__(self, conditions: str, seed: int, out: Path) -> None:
-        site, world = dome("field"), CONDITIONS[conditions].held()
+    def __init__(self, site: Site, conditions: str, seed: int, out: Path) -> None:
+        world = CONDITIONS[conditions].held()
         sensors = tuple(each for each in site.sensors if each.kind in ("accelerometer", "temperature"))
         site = site.model_copy(update={"sensors": sensors})
         bare = site.model_copy(update={"members": (), "supports": ()})
@@ -39,28 +41,32 @@ class FramelessRig:
         self._simulation = Simulation(site, world, seed, weather_seed=1, start_s=DAY_S)
         self.members: list[str] = np.random.default_rng(seed).permutation(site.member_names).tolist()
 
-    def hourly(self, scenario: Scenario, hours: int) -> Iterator[Assessment]:
+    def verdicts(self, scenario: Scenario, hours: int) -> Iterator[Assessment]:
+        """After each window."""
         simulation, monitor = self._simulation, Monitor(self._bundle)
         simulation.time_s += 0.382 * DAY_S  # each trial begins at another hour of the day
         simulation.scenario = scenario
         self._offline.restart()
-        for end_s in simulation.time_s + HOUR_S * np.arange(1, hours + 1):
-            while simulation.time_s < end_s:
-                for gateway, (block,) in simulation.step().items():
-                    for decision in self._offline.decide(gateway, block):
-                        monitor.add(gateway, decision, decision.time_s)
+        end_s = simulation.time_s + HOUR_S * hours
+        while simulation.time_s < end_s:
+            for gateway, (block,) in simulation.step().items():
+                for decision in self._offline.decide(gateway, block):
+                    monitor.add(gateway, decision, decision.time_s)
             yield monitor.assess()
 
     def true_shift(self, damage: dict[str, float]) -> float:
-        """The largest, of any mode that the sampling takes in."""
+        """The largest, of any mode that the sampling takes in, whether or not it is followed."""
         built = self._simulation.built
         heard = built.frequencies_hz < HIGHEST_SHARE * self._simulation.rate_hz / 2
         return float(np.max(1 - built.damaged(damage).frequencies_hz[heard] / built.frequencies_hz[heard]))
 
     def damaged(self, loss: float, hours: int, members: int) -> Counter[str]:
+        """A trial ends when it first reads `changed`, since that raises the alert."""
         counts = Counter[str]()
         for member in self.members[:members]:
-            *_, said = self.hourly(Scenario({member: loss}), hours)
+            for said in self.verdicts(Scenario({member: loss}), hours):
+                if said.state == "changed":
+                    break
             counts[said.state] += 1
             if said.state == "intact":
                 stated = said.coverage.frequency_shift if said.coverage else None
@@ -69,19 +75,26 @@ class FramelessRig:
 
 
 def measure() -> list[Figure]:
-    return [*under("all", [(0.5, 6)], 20, 72), *under("textbook", [(0.5, 1), (0.9, 1)], 20, 12)]
+    footbridge = read_site(Path(examples.__file__).parent / "footbridge")
+    return [
+        *under(dome("field"), "all", [(0.5, 6)], 30, 72),
+        *under(dome("field"), "textbook", [(0.5, 1), (0.9, 1)], 20, 6),
+        *under(footbridge, "all", [(0.5, 6)], 10, 24),
+    ]
 
 
-def under(conditions: str, cases: list[tuple[float, int]], members: int, healthy_hours: int) -> list[Figure]:
+def under(
+    site: Site, conditions: str, cases: list[tuple[float, int]], members: int, healthy_hours: int
+) -> list[Figure]:
     """Each case is a loss, and the hours for which it is watched."""
     with tempfile.TemporaryDirectory() as folder:
-        rig = FramelessRig(conditions, SEED, Path(folder))
-        said = list(rig.hourly(HEALTHY, healthy_hours))
-        states, title = Counter(each.state for each in said), f"no frame, {conditions}"
+        rig = FramelessRig(site, conditions, SEED, Path(folder))
+        said = list(rig.verdicts(HEALTHY, healthy_hours))
+        states, title = Counter(each.state for each in said), f"no frame, {site.name}, {conditions}"
         stated = [each.coverage.frequency_shift for each in said if each.coverage]
         figures = [
-            at_most(f"{title}, {healthy_hours} healthy hours: changed", states["changed"], 0),
-            at_least(f"{title}, healthy: share of hours intact", states["intact"] / len(said), 0.95),
+            at_most(f"{title}, {healthy_hours} healthy hours: verdicts changed", states["changed"], 0),
+            at_least(f"{title}, healthy: share of the time intact", states["intact"] / len(said), 0.95),
             Figure(f"{title}: the usual stated coverage", float(np.median(list(filter(None, stated))))),
         ]
         for loss, hours in cases:

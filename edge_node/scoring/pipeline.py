@@ -115,9 +115,10 @@ class _Judge:
         modes, stretch = self._tracker.measure(sample.summary), sample.stretch
         if self.outline is None:
             stretch = stretch_of(self._sampler.outline(sample.summary), norms.outline)
-        followed = self._baseline.poles.shifts(sample.lagged)
+        followed, spreads = self._baseline.poles.shifts(sample.lagged, sample.tones_hz, stretch)
         shifts = np.hstack([stretch, np.log1p(modes.shifts), followed]) - expected
         shown = np.append(scores / math.sqrt(spread), shifts)
+        shown[len(shown) - len(spreads) :] /= np.sqrt(spreads)
         now, usual = (
             np.delete(powers(each), missing, 1) + 1e-300 for each in (covariances, pattern.reference)
         )
@@ -127,11 +128,11 @@ class _Judge:
             "scores": _halves(scores),
             "spread": spread,
             "shifts": _halves(shifts),
+            "spreads": _halves(spreads),
             "novelty": float(np.nan_to_num(np.abs(shown) / norms.limits).max()),
             "band_db": _halves(band_db),
             "frequencies_hz": tuple(map(_finite, modes.frequencies_hz)),
             "curvature": tuple(map(_finite, modes.curvature)),
-            "misfits": _halves(self._baseline.poles.misfits(sample.lagged)),
         }
 
 

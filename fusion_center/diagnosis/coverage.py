@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from fusion_center.diagnosis.frequencies import COARSEST_SHIFT, Heard, frequencies_heard
 from fusion_center.diagnosis.residuals import Residuals
 from fusion_center.diagnosis.sequential import HOUR, Test
 from shared.arrays import Flags, Floats
@@ -12,7 +13,6 @@ from shared.protocol.verdict import Coverage
 SHOWN_SHARE = 0.75  # of the frame's prediction: what a real loss is sure to show, whatever the loading
 IN_SIGHT = 1.3  # a part is waited for if a full hour would show it with this much to spare
 LEAST_IN_SIGHT = 0.5  # the share of the parts in sight in usual weather, that must be so now
-COARSEST_SHIFT = 0.05  # with no frame, `intact` needs a shift of frequency this small to have been visible
 
 
 def shows(precisions: Floats, alarm: float) -> Floats:
@@ -37,20 +37,17 @@ class Checked:
         self.parts: Flags = residuals.watched & (margins >= 1) & at_home
         if doubted is not None:
             self.parts &= ~doubted
-        self._finest, shift = math.inf, None
         members = self.parts & residuals.members
-        if not (checked := int(np.count_nonzero(members))):
-            limits = test.alarm * test.errors[working, HOUR][residuals.is_shift[working]]
-            self._finest = float(limits.min(initial=np.inf))
-            shifts = limits[limits <= max(COARSEST_SHIFT, min(self._finest, 1))]
-            shift = round(float(shifts.max()), 4) if len(shifts) else None
+        checked = int(np.count_nonzero(members))
+        self._heard = heard = Heard() if checked else frequencies_heard(test, working)
         self.coverage = Coverage(
             members_checked=checked if residuals.member_count else None,
             members=residuals.member_count or None,
             loss=_loss(residuals, margins[members].min(), residuals.least[members].max())
             if checked
             else None,
-            frequency_shift=shift,
+            frequency_shift=heard.shift,
+            frequencies_hz=heard.frequencies_hz,
             seconds=round(float((counts * working).max()) * test.evidence.window_s, 1),
         )
 
@@ -59,20 +56,14 @@ class Checked:
         residuals, usual, now = self._test.residuals, self._usually_in_sight, self._in_sight
         # With a frame only members earn it: sound connections and bearings say nothing of those.
         earning = residuals.members if residuals.locates else residuals.watched
-        if (usual & earning).any() and (residuals.locates or self._finest > COARSEST_SHIFT):
+        if (usual & earning).any() and (residuals.locates or self._heard.finest > COARSEST_SHIFT):
             if _is_few(now, usual) or _is_few(now & earning, usual & earning):
                 return "the shaking is too weak, or too unlike the baseline's, to check the structure"
             waiting = np.count_nonzero(now & ~self.parts)
             return f"too few windows so far to check {waiting} of the parts in sight" if waiting else None
         if residuals.locates:
             return "the sensors cannot check any member for a moderate loss: see `lamella check`"
-        if self._finest > 1:
-            return "no natural frequency can be followed, so a change might not show: record for longer"
-        if self._finest > COARSEST_SHIFT:
-            return (
-                f"these windows would show no shift of frequency under {self._finest:.0%}: record for longer"
-            )
-        return None
+        return self._heard.lacking()
 
     def _precisions(self, counts: Floats, weights: Floats) -> Floats:
         """Of so many windows, of so much weight in all, each given as (cases, gateways): (cases, scores)."""

@@ -12,6 +12,7 @@ from fusion_center.diagnosis.seasons import Expected, Seasons, borrowed, common_
 from fusion_center.diagnosis.warmth import HOUR_S, LONGEST_THAW_H, PAST_HOURS, warmth
 from shared.arrays import Flags, Floats, Integers
 from shared.protocol.decision import Decision, SensorFault
+from shared.signals.poles import MOST_SPREAD
 
 STEP = 1 / 32  # scores are kept as 16-bit counts of this, which is far below their noise
 STRANGE_WEIGHT = 0.1  # under `all` conditions, a few healthy windows in a thousand count for less
@@ -33,6 +34,7 @@ class Evidence:
     readings: Floats  # NaN where there is none
     beyond_c: Floats  # how far outside the baseline's temperatures; NaN where those are known and this is not
     expected: Expected | None  # by the seasons; its means have been taken out of the readings
+    reading_weights: Floats | None = None  # 1 for a usual reading, or less; None where all are 1
 
     @cached_property
     def strange(self) -> Flags:
@@ -66,6 +68,8 @@ class History:
         self._times_s = np.full((gateways, memory), -np.inf)
         self._rows = np.full((gateways, memory, _FIELDS + readings), np.nan, np.float32)
         self._scores = np.full((gateways, memory, scores), 0, np.int16)  # written now, so it never grows
+        weighed = residuals and residuals.apart.any()
+        self._reading_weights = np.ones((gateways, memory, readings), np.float32) if weighed else None
         self._faults: list[tuple[SensorFault, ...]] = [()] * gateways
         self._newest_s = [-math.inf] * gateways
         self._firsts = memory * np.arange(gateways)[:, None]  # each gateway's first place among all
@@ -86,6 +90,11 @@ class History:
         row = [weight, temperature_c, *others]
         self._rows[gateway, place] = row + [math.nan] * (self._rows.shape[2] - len(row))
         self._scores[gateway, place] = np.minimum(np.maximum(np.rint(scores / STEP), -32767), 32767)
+        if self._reading_weights is not None:
+            weights, end = self._reading_weights[gateway, place], len(decision.shifts) // 2
+            spreads = np.frombuffer(decision.spreads if end else b"", "<f2")
+            weights[:] = 1
+            weights[end - len(spreads) : end] /= np.fmin(np.fmax(spreads, 1), MOST_SPREAD)
         if time_s > self._newest_s[gateway] - near_s:
             self._newest_s[gateway], self._faults[gateway] = time_s, decision.faults
 
@@ -102,7 +111,9 @@ class History:
         readings, beyond_c, expected = self._compensated(rows[..., _FIELDS:], rows[..., 1], heard, newest_s)
         weights = np.where(heard, rows[..., 0], 0)
         arrays = heard, weights, scores, rows[..., 2], readings, beyond_c
-        return Evidence(newest_s, self._window_s, self._faults, *arrays, expected)
+        if (weighed := self._reading_weights) is not None:
+            weighed = weighed.reshape(times_s.size, -1).take(places, axis=0)
+        return Evidence(newest_s, self._window_s, self._faults, *arrays, expected, weighed)
 
     def _places(self, times_s: Floats, newest_s: float) -> Integers:
         """(gateways, ages): where each window is kept, among all the gateways'; -1 where there is none."""

@@ -94,8 +94,10 @@ def unpacked(residuals: Residuals, gateway: int, decision: Decision) -> tuple[Fl
         scores[sees], shifts = np.frombuffer(decision.scores, "<f2"), _halves(decision.shifts)
         if not math.isfinite(scores.dot(scores)):
             raise BadMessage("its scores are not finite")
+        if len(decision.spreads) % 2 or len(decision.spreads) > len(decision.shifts):
+            raise BadMessage("its spreads do not fit the model")
     gauges = map(decision.gauges.get, residuals.gauges[gateway])
-    readings = *shifts, *gauges, *decision.curvature, *_halves(decision.misfits)
+    readings = *shifts, *gauges, *decision.curvature
     return scores, np.array(readings[: residuals.readings.shape[1]], float)
 
 

@@ -1,7 +1,7 @@
 """Every source of evidence as residuals: numbers that are zero when healthy, with a known scatter.
 
 *Scores* are the SVMs': one for each cause of change, or each label, at every gateway. *Readings* are each
-gateway's own: its frequencies' shifts, its gauges, its curvature rates and its channels' misfits.
+gateway's own: the shifts of its frequencies and mode shapes, its gauges and its curvature rates.
 """
 
 import math
@@ -12,6 +12,7 @@ import numpy as np
 
 from shared.arrays import Flags, Floats, Integers
 from shared.signals.curvature import lines
+from shared.signals.poles import Poles
 from shared.site import Site
 
 RESIDUALS = "hub/residuals.npz"
@@ -33,19 +34,25 @@ def line_name(gateway: str, number: int) -> str:
     return f"{gateway} line {number + 1}"
 
 
-def misfit_name(channel: str) -> str:
-    return f"the misfit of {channel}"
+def motion_name(channel: str) -> str:
+    """How the readings of the modes' shapes at this channel begin."""
+    return f"the motion of {channel} in "
 
 
-def reading_names(site: Site, gateway: str, frequencies_hz: Floats, poles_hz: Floats) -> list[str]:
+def reading_names(site: Site, gateway: str, frequencies_hz: Floats, poles: Poles) -> list[str]:
+    channels, modes = site.channels(gateway), [f"the mode of {hz:.3g} Hz" for hz in poles.frequencies_hz]
     return [
         f"the frequencies at {gateway}",
         *(f"the frequency of {hz:.3g} Hz at {gateway}" for hz in frequencies_hz),
-        *[f"the modes at {gateway}"] * bool(len(poles_hz)),
-        *(f"the mode of {hz:.3g} Hz at {gateway}{APART}" for hz in poles_hz),
+        *[f"the modes at {gateway}"] * bool(poles.count),
+        *(
+            f"{modes[mode]} at {gateway}{APART}"
+            if row < 0
+            else motion_name(channels[row]) + modes[mode] + APART
+            for mode, row in poles.followed.tolist()
+        ),
         *(gauge_name(sensor.name) for sensor in site.gauges(gateway) if sensor.kind != "temperature"),
         *(line_name(gateway, number) for number in range(len(lines(site, gateway)))),
-        *(misfit_name(channel) for channel in site.channels(gateway) if len(poles_hz)),
     ]
 
 
@@ -66,7 +73,8 @@ class Residuals:
     moderate: float  # that loss
     member_count: int
     readings: np.ndarray  # (gateways, readings) names, padded with empty ones
-    shifts: Integers  # (gateways,) how many of the first readings are shifts of frequency
+    shifts: Integers  # (gateways,) how many of the first readings are shifts of frequency or shape
+    reading_hz: Floats  # the one frequency that each follows; 0 for all together, and NaN for none
     reading_noise: Floats
     reading_lasting: Floats  # infinite for one that is never tested
     ranges_c: Floats  # (gateways, 2); these three are of each gateway's `Trend`
@@ -102,7 +110,7 @@ class Residuals:
 
     @cached_property
     def apart(self) -> Flags:
-        """The shifts that are of one mode against the others."""
+        """The shifts that are of one mode's frequency or shape, against the others."""
         flags: Flags = np.char.endswith(self.readings, APART) & self.is_shift
         return flags
 

@@ -82,8 +82,6 @@ class Test:
             self.score_lasting = residuals.lasting * footings
         self._test_scores(within)
         self._test_readings(within, blindness)
-        if not residuals.locates:
-            self._hold_back_a_lone_mode()
 
     def _test_scores(self, within: Floats) -> None:
         residuals, evidence = self.residuals, self.evidence
@@ -100,28 +98,26 @@ class Test:
         residuals, evidence, expected = self.residuals, self.evidence, self.evidence.expected
         read = np.isfinite(evidence.readings)
         doubts = (expected.doubts, expected.below, expected.above) if expected else ()
-        sums = within @ np.where(read, [read, evidence.readings, *doubts], 0)
-        reads, means = sums[0], sums[1:] / np.maximum(sums[0], 1)
+        terms = np.where(read, [read, evidence.readings, *doubts], 0)
+        sums = within @ (terms if evidence.reading_weights is None else terms * evidence.reading_weights)
+        reads, means = np.maximum(sums[0], 1e-30), sums[1:] / np.maximum(sums[0], 1e-30)
         self.means: Floats = means[0]
         # With no thermometer working, the temperature may be anywhere in the baseline's range.
         blind_c = blindness * np.fmax(residuals.ranges_c[:, 1:] - residuals.ranges_c[:, :1], 0) / 4
         self.lasting: Floats = (
             residuals.reading_lasting[:, None] + (blind_c[..., None] * residuals.slopes[:, None]) ** 2
         )
+        if (
+            evidence.reading_weights is not None
+        ):  # what adds to a reading's noise adds to its lasting error too
+            self.lasting *= np.maximum(within @ terms[0] / reads, 1)
         if expected:
             doubt, below, above = means[1:]
             self.lasting += doubt**2
             self.means -= np.minimum(np.maximum(self.means, below), above)
-        noise = residuals.reading_noise[:, None] / np.maximum(reads, 1e-30)
+        noise = residuals.reading_noise[:, None] / reads
         self.errors: Floats = np.sqrt(noise + self.lasting)
         self.reading_deviates: Floats = self.means / self.errors
-
-    def _hold_back_a_lone_mode(self) -> None:
-        """A new load can drag one gateway's reading of a mode to its neighbour. That only raises doubt."""
-        doubted = np.abs(self.reading_deviates).max(axis=1) >= self.doubt
-        if len(doubted) > 1 and doubted.sum() == 1 and self.residuals.apart[doubted].all():
-            most = (self.doubt + self.alarm) / 2
-            self.reading_deviates *= min(1, most / np.abs(self.reading_deviates).max())
 
     def gains(self, counts: Floats | int, widening: Floats) -> Floats:
         """(gateways, spans, scores): each gateway's say in a fused score, for a window of unit weight."""
@@ -160,6 +156,8 @@ class Test:
             variances = np.where(
                 np.isnan(series), np.inf, residuals.reading_noise[gateway, reading] + self.lasting[at]
             )
+            if evidence.reading_weights is not None:
+                variances = variances / evidence.reading_weights[gateway, :, reading]
             sign, error = np.sign(self.means[at]), self.errors[gateway, :, reading].min()
         return follow(
             sign * np.nan_to_num(series), variances, self.doubt * error, self.within[span], evidence.window_s

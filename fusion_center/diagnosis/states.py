@@ -13,7 +13,7 @@ from fusion_center.diagnosis.history import Evidence
 from fusion_center.diagnosis.knowledge import Knowledge, particulars
 from fusion_center.diagnosis.locator import Locator
 from fusion_center.diagnosis.remembered import with_slow_loss
-from fusion_center.diagnosis.residuals import Residuals, misfit_name
+from fusion_center.diagnosis.residuals import Residuals, motion_name
 from fusion_center.diagnosis.sequential import HOUR, Test, current_test
 from fusion_center.diagnosis.standing import Standing
 from shared.arrays import Flags
@@ -189,10 +189,10 @@ class Judgement:
         return [sensor.member for sensor in sensors if sensor.name in gauges and sensor.member]
 
     def _near(self, moved: Flags) -> tuple[str, ...]:
-        """With no frame: the sensors that least fit the modes' shapes, or the gateways' that moved most."""
+        """With no frame: the sensors where the shapes changed most, or the gateways' that moved most."""
         near, test = [*self.explanation.near, *self._moved_gauges(moved)], self.test
         if (moved & test.residuals.apart).any():
-            near += self._misfitting(moved)
+            near += self._reshaped()
         elif not test.residuals.locates:
             sizes = (np.abs(test.reading_deviates[:, HOUR]) * (moved & test.residuals.is_shift)).max(axis=1)
             loudest = [self._gateways[index] for index in np.argsort(-sizes) if sizes[index]]
@@ -201,17 +201,19 @@ class Judgement:
             ]
         return tuple(near[:5])
 
-    def _misfitting(self, moved: Flags) -> list[str]:
-        """The accelerometers, worst first, over the span in which the change shows best."""
+    def _reshaped(self) -> list[str]:
+        """The accelerometers, by how surely their share in the modes has changed."""
         test, site = self.test, self._knowledge.bundle.site
-        span = (np.abs(test.reading_deviates) * moved[:, None]).max(axis=(0, 2)).argmax()
-        means = dict(zip(test.residuals.readings.flat, test.means[:, span].flat, strict=True))
-        misfits = {
-            sensor.name: max(means.get(misfit_name(channel), 0) for channel in sensor.channels)
+        squares = np.square(test.reading_deviates).max(axis=1)
+        sums = {
+            sensor.name: sum(
+                squares[np.char.startswith(test.residuals.readings, motion_name(channel))].sum()
+                for channel in sensor.channels
+            )
             for gateway in self._gateways
             for sensor in site.accelerometers(gateway)
         }
-        return sorted(misfits, key=lambda name: -misfits[name])
+        return sorted(sums, key=lambda name: -sums[name])
 
     def _label(self) -> str | None:
         labels = self._knowledge.labels

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fusion_center.diagnosis.coverage import COARSEST_SHIFT
+from fusion_center.diagnosis.frequencies import COARSEST_SHIFT
 from fusion_center.diagnosis.residuals import RESIDUALS, Residuals, reading_names
 from fusion_center.diagnosis.seasons import Seasons
 from fusion_center.diagnosis.sequential import alarm_level
@@ -61,9 +61,8 @@ class Trained:
         residuals = self.residuals
         if len(residuals.names):
             return ()
-        scatter = Scatter(
-            residuals.reading_noise[residuals.is_shift], residuals.reading_lasting[residuals.is_shift]
-        )
+        frequencies = residuals.reading_hz >= 0
+        scatter = Scatter(residuals.reading_noise[frequencies], residuals.reading_lasting[frequencies])
         alarm = alarm_level(residuals.tests, self.window_s)
         one, hour = (alarm * np.sqrt(scatter.over(n).min()) for n in (1, max(LASTING_S / self.window_s, 1)))
         if hour > COARSEST_SHIFT:
@@ -154,7 +153,7 @@ def _residuals(
 ) -> Residuals:
     trends, scatters = [each.trend for each in followed], [each.scatter for each in followed]
     names = [
-        reading_names(site, g.name, o.modes.frequencies_hz, o.poles.frequencies_hz)
+        reading_names(site, g.name, o.modes.frequencies_hz, o.poles)
         for g, o in zip(site.gateways, observed, strict=True)
     ]
     width = max(map(len, names))
@@ -180,6 +179,7 @@ def _residuals(
         member_count=len(site.members),
         readings=np.array([[*own, *[""] * (width - len(own))] for own in names]),
         shifts=np.array([own.shift_count for own in observed]),
+        reading_hz=_padded([own.reading_hz for own in observed], width, np.nan),
         reading_noise=_padded(noise, width, 1.0),
         reading_lasting=lasting,
         ranges_c=np.array([(trend.low_c, trend.high_c) for trend in trends]),

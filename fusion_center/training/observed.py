@@ -25,10 +25,8 @@ NEAR_STRETCH = 0.003  # windows whose bands were off by about this much, or less
 STEADY_BURST = 5.0  # from here on, windows hold blows, after which a real mode is as steady as a hum
 STEADIEST_STRETCH, CLOSE_PEAKS = 0.0006, 0.05  # see `_misleading`
 BLOW = 4.0  # times the usual burst
-# The least lasting scatter of one mode against the others, after a day's baseline and after a short one.
-APART_DAY, APART_SHORT = 0.0005, 0.0015
-# Loadings that the baseline never saw multiply that reading's noise, and make a share of the result last.
-APART_NOISE, APART_LASTING = 2.0, 0.04
+SHORT_BASELINE = 3.0  # the poles' lasting scatter counts up to this many times, after much less than a day
+TELLING_SPREAD = 4.0  # nothing is learned from a reading whose variance is more times the usual than this
 
 
 @dataclass(frozen=True)
@@ -46,21 +44,28 @@ class Observed:
 
     @property
     def shift_count(self) -> int:
-        """How many of the first readings are shifts of frequency."""
+        """How many of the first readings are shifts of frequency or shape."""
         return 1 + len(self.modes.frequencies_hz) + self.poles.count
 
     @property
     def apart(self) -> Flags:
         """(readings,) those of one mode against the others, which the weather hardly moves."""
         places = np.arange(self.readings.shape[1])
-        flags: Flags = (places >= self.shift_count - len(self.poles.poles)) & (places < self.shift_count)
+        flags: Flags = (places >= self.shift_count - len(self.poles.followed)) & (places < self.shift_count)
         return flags
 
+    @property
+    def reading_hz(self) -> Floats:
+        """(shifts,) see `Residuals`."""
+        modes, channels = self.poles.followed.T
+        single = np.where(channels < 0, self.poles.frequencies_hz[modes], np.nan)
+        return np.concatenate([[0], self.modes.frequencies_hz, [0] * bool(len(single)), single])
+
     def least_apart(self, noise: Floats) -> Floats:
-        """Their least lasting scatter, given the variance of one window's."""
-        least = np.interp(np.ptp(self.times_s), [0, DAY_S], [APART_SHORT, APART_DAY])
-        scatter: Floats = np.sqrt(least**2 + APART_LASTING * noise)
-        return scatter
+        """The least lasting scatter of the readings that are `apart`, given the variance of one window's."""
+        variances = self.poles.variances[1:]
+        lasting = np.sqrt(np.maximum(variances - noise / self.poles.windows, variances / 2))
+        return lasting * np.interp(np.ptp(self.times_s), [0, DAY_S], [SHORT_BASELINE, 1])
 
     def mean_covariances(self) -> Complexes:
         """With every window as loud as the usual one."""
@@ -96,7 +101,9 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
     peaks_hz = modes.find_modes(sampler.summariser, summaries)[0]
     lagged = [sample.lagged for sample in samples]
     if stretching and len(peaks_hz) and _steady(samples) and all(map(len, lagged)):
-        poles = learn_poles(np.array(lagged), site.sampling)
+        poles = learn_poles(
+            np.array(lagged), [sample.tones_hz for sample in samples], stretches, site.sampling
+        )
     readings = readings_of(sampler, usual, tracked, poles, samples)
     # Each window is held against the others alone, or mere noise would recognise itself.
     for row, sample in enumerate(samples):
@@ -128,7 +135,10 @@ def readings_of(
     tracker = modes.Tracker(sampler.summariser, tracked)
     stretches = [stretch_of(sampler.outline(sample.summary), outline) for sample in samples]
     shifts = np.log1p([tracker.measure(sample.summary).shifts for sample in samples])
-    followed = [poles.shifts(sample.lagged) for sample in samples]
+    followed, spreads = np.swapaxes(
+        [poles.shifts(s.lagged, s.tones_hz, own) for s, own in zip(samples, stretches, strict=True)], 0, 1
+    )
+    followed[spreads > TELLING_SPREAD] = np.nan
     return np.column_stack([stretches, shifts, followed, [sample.gauges for sample in samples]])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fusion_center.diagnosis.residuals import reading_names
 from fusion_center.diagnosis.warmth import hindsight
 from fusion_center.training.calibration import Scatter, scatter_of
-from fusion_center.training.observed import APART_NOISE, LEAST_WINDOWS, Observed
+from fusion_center.training.observed import LEAST_WINDOWS, Observed
 from fusion_center.training.regression import regress
 from shared.arrays import Floats
 from shared.errors import InputError
@@ -45,7 +45,7 @@ class Followed:
 def follow_readings(site: Site, index: int, observed: Sequence[Observed], run: int) -> Followed:
     own, gateway, shifts = observed[index], site.gateways[index].name, observed[index].shift_count
     kinds = ["shift"] * shifts + [s.kind for s in site.gauges(gateway) if s.kind != "temperature"]
-    names = reading_names(site, gateway, own.modes.frequencies_hz, own.poles.frequencies_hz)[: len(kinds)]
+    names = reading_names(site, gateway, own.modes.frequencies_hz, own.poles)[: len(kinds)]
     for name, count in list(zip(names, np.isfinite(own.readings).sum(axis=0), strict=True))[shifts:]:
         if count < LEAST_WINDOWS:
             raise InputError(
@@ -80,11 +80,13 @@ def follow_readings(site: Site, index: int, observed: Sequence[Observed], run: i
     # A tracker now and then slips to a neighbouring peak, far more often than Gaussian noise would.
     widest = np.nan_to_num(np.abs(changes)).max(axis=0) / WIDEST
     scatter = replace(scatter, noise=np.maximum(scatter.noise, widest**2 - scatter.lasting))
-    scatter = replace(scatter, noise=scatter.noise * np.where(own.apart, APART_NOISE, 1))
-    least = np.where(own.apart, own.least_apart(scatter.noise), [LEAST_LASTING[kind] for kind in kinds])
+    least = np.array([LEAST_LASTING[kind] for kind in kinds])
+    least[own.apart] = own.least_apart(scatter.noise[own.apart])
     least = np.maximum(least, STEEL_C * np.abs(trend.slopes)) ** 2
     # A frequency that healthy windows often lose, or a machine's hum, is no evidence.
-    lost = np.isnan(own.readings).mean(axis=0) > 0.2
+    lost = np.isnan(own.readings).mean(axis=0) > np.where(
+        own.apart, 0.8, 0.2
+    )  # a tone may hide a mode by day
     least[:shifts][lost[:shifts] | np.pad(own.tones, (1, own.poles.count))] = np.inf
     unseen_days = np.where(is_shift, ONE_DAY, ONE_SKY) ** (1 / days)
     scatter = replace(scatter, lasting=np.maximum(scatter.lasting * unseen_days, least))

@@ -16,7 +16,7 @@ from shared.arrays import Complexes, Flags, Floats
 from shared.modal.drift import reunited
 from shared.modal.octave import FIRST_LAGS, Octave
 from shared.modal.shapes import upright
-from shared.signals.poles import block_matrix
+from shared.signals.lags import block_matrix
 
 SAMPLES_A_ROW = 16  # of the Hankel matrix, at the least
 NOISE_EDGE = 2.5  # a random matrix's largest singular value over its median one

@@ -46,6 +46,7 @@ class Decision(Message):
     # The logarithm of all frequencies together, then of each peak's, then the poles' (see `Poles.shifts`),
     # less what the temperature leads one to expect, as little-endian float16; NaN where there is none.
     shifts: bytes = b""
+    spreads: bytes = b""  # the variance of each of the poles' shifts over the usual, as little-endian float16
     # The largest score or shift, over the size at which one window alone shows a change.
     # None where the vibration could not be judged.
     novelty: float | None = None
@@ -57,7 +58,6 @@ class Decision(Message):
     beyond_c: float = 0.0  # how far the temperature lies outside the commissioned range
     gauges: dict[Label, float] = Field(default_factory=dict)  # changes, compensated for temperature
     curvature: tuple[float | None, ...] = ()  # modal curvature rate on each of the gateway's sensor lines
-    misfits: bytes = b""  # with no frame: each channel's (see `Poles.misfits`), as little-endian float16
     sample: bytes = b""  # while commissioning: the window's features, from which a baseline is learned
     # A few times a day, with a frame: how many windows the hour had, then the mean of what the SVMs were
     # given before any grown loading was taken out, as little-endian float16. Loadings are learned from it.

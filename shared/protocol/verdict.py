@@ -31,13 +31,17 @@ class Finding(Candidate):
     methods: dict[GradingMethod, Grade] = {}  # noqa: RUF012 - each fusion method's own grade
 
 
+MOST_LISTED = 4  # frequencies in a sentence
+
+
 class Coverage(Message):
     """What the evidence could have seen. None where a key does not apply."""
 
     members_checked: int | None = None
     members: int | None = None
     loss: float | None = None  # this loss would have shown in every member that was checked
-    frequency_shift: float | None = None  # the smallest that would have shown, as a share
+    frequency_shift: float | None = None  # the smallest that would have shown, as a share: in all together,
+    frequencies_hz: tuple[float, ...] = ()  # or in any one of these. No other mode is spoken for
     seconds: float | None = None  # of evidence
 
     @property
@@ -54,10 +58,20 @@ class Coverage(Message):
                 checked += f" for a loss of {_limit(self.loss)} or more"
             clauses.append(checked)
         if self.frequency_shift is not None and not self.members_checked:
-            clauses.append(f"a frequency shift of {_limit(self.frequency_shift)} would have shown")
+            clauses.append(
+                f"a frequency shift of {_limit(self.frequency_shift)} would have shown {self._where()}"
+            )
         if self.seconds:
             clauses.append(f"on {duration(self.seconds)} of evidence")
         return ", ".join(clauses) + (f"; {self.unseen:,} not seen" if self.unseen else "")
+
+    def _where(self) -> str:
+        hz = [f"{each:g}" for each in self.frequencies_hz]
+        if not hz:
+            return "if all modes had it"
+        if len(hz) > MOST_LISTED:
+            return f"in the modes followed from {hz[0]} to {hz[-1]} Hz (others are not checked)"
+        return f"at {', '.join(hz)} Hz (other modes are not checked)"
 
 
 class AddedLoad(Message):

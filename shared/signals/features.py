@@ -60,7 +60,7 @@ def packet_energies(samples: Floats, wavelet: str, level: int) -> Floats:
 
 
 @cache
-def _taper(samples: int) -> Floats:
+def taper(samples: int) -> Floats:
     ramp = np.minimum(np.arange(samples) + 0.5, np.arange(samples)[::-1] + 0.5) / (TAPERED / 2 * samples)
     taper: Floats = np.sin(np.pi / 2 * ramp.clip(max=1)) ** 2
     return taper
@@ -68,7 +68,7 @@ def _taper(samples: int) -> Floats:
 
 def spectrum_of(samples: Floats) -> Complexes:
     """(channels, samples) to (channels, bins), without each channel's offset."""
-    return np.fft.rfft((samples - samples.mean(axis=1, keepdims=True)) * _taper(samples.shape[1]))
+    return np.fft.rfft((samples - samples.mean(axis=1, keepdims=True)) * taper(samples.shape[1]))
 
 
 def band_covariances(spectrum: Complexes, gains: Floats) -> Complexes:

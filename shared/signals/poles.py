@@ -1,137 +1,150 @@
-"""Following each mode by itself, though modes overlap and the loading changes.
+"""Following each mode's frequency and shape, though modes overlap and the loading changes.
 
-The covariances between later and earlier samples fill a block Hankel matrix H0, and those one lag further
-fill H1. The step from H0 to H1 turns each mode by its own frequency, and the loading, which is in both,
-cancels. Commissioning finds the modes' directions, as subspace identification does. A window then only has
-to say how far the step turns each of them.
+Whatever shook a structure, it then rings with its own modes. So in the block Hankel matrix of the covariances
+between later and earlier samples, every column is a mixture of the modes' free decays. The loading only
+chooses the mixtures. Commissioning finds the decays, as subspace identification does, and what a window has
+outside them says how each mode has changed. This is Basseville's subspace residual.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from shared.arrays import Complexes, Floats, Integers
+from shared.signals.lags import hankel_of, toeplitz_of, unstretched
 
-SIZE = 288  # rows of the Hankel matrix: with fewer, close modes and tones leak into one another
-FEWEST_BLOCKS, MOST_BLOCKS = 6, 48
-SAMPLES_A_ROW = 12
-STRANGERS = 2  # further directions in each window: room for a tone that the baseline never heard
-FAINT = 0.12  # a direction that correlates less than this in a window is mostly noise there
-LEAST_HEARD = 0.6  # the share of a mode that must lie in stronger directions
-
-
-def lag_count(channels: int, samples: int) -> int:
-    """How many lagged covariances a window gives; none if it is too short for so many channels."""
-    blocks = min(SIZE // channels, MOST_BLOCKS, samples // (SAMPLES_A_ROW * channels))
-    return 2 * blocks + 1 if blocks >= FEWEST_BLOCKS else 0
-
-
-def lagged_covariances(samples: Floats, lags: int) -> Floats:
-    """(channels, samples) to (lags, channels, channels), free of the shaking's level."""
-    lagged = np.empty((lags, len(samples), len(samples)), np.float32)
-    if lags:
-        scaled = (samples / (np.linalg.norm(samples) + 1e-100)).astype(np.float32)
-        earlier = scaled[:, :-lags].T.copy()
-        for lag in range(lags):
-            lagged[lag] = scaled[:, lag : lag - lags] @ earlier
-    return lagged
+STEPS, SETTLED, MOST_STRETCH = 3, 0.004, 0.1  # in finding the common shift
+# One window says only roughly what its noise is like, so the baseline's counts too, by these shares.
+USUAL_OUTSIDE, USUAL_EARLIER = 0.2, 0.02
+LEAST_HEARD = 0.03  # the share of a mode's motion that the past must foretell
+# A move between the first two is read from the mode's turn, if the mode is heard as well as the third.
+# Otherwise a mode that seems to have moved by twice the first is lost.
+FAR, FARTHEST, RINGING = 0.02, 0.5, 0.25
+# What is left of a tone leans on a mode by this many windows' variance, out to about this share of frequency.
+TONE_LEANING, TONE_REACH = 10.0, 0.025
+STRETCH, FINEST_STRETCH = 0.01, 0.0005  # standard deviations of the common shift: in all, and in its estimate
+MOST_SPREAD = 1e4
 
 
-def block_matrix(covariances: Floats, lags: Integers) -> Floats:
-    """The matrix whose blocks are the covariances at these (rows, columns) lags."""
-    return covariances[lags].transpose(0, 2, 1, 3).reshape(len(lags) * covariances.shape[1], -1)
+@dataclass(frozen=True)
+class Matched:
+    """One window against the templates."""
+
+    scores: Floats  # (modes, changes)
+    information: Floats  # (modes x changes) squared: the scores that a unit of each change would give
+    heard: Floats  # (modes,) see LEAST_HEARD
+    moves: Floats  # (modes,) in log frequency, by how far each turns in a sample: rough, but for any size
 
 
 @dataclass(frozen=True)
 class Poles:
-    """What commissioning learns. A pole is the complex factor by which one sample's step turns a mode."""
+    """What commissioning learns. A mode's *changes* are of its log frequency, its log damping, and its shape
+    at each channel, as a share of its motion at the channel that moves most.
+    """
 
     frequencies_hz: Floats  # (modes,) rising
-    poles: Complexes  # (modes,)
-    later: Floats  # (size, size): `later @ H0 @ earlier` is diagonal, and holds the correlations
-    earlier: Floats
-    correlations: Floats  # (order,) of the directions that belong to the structure
-    lefts: Complexes  # (modes, order) the step's eigenvectors in those directions
-    rights: Complexes
-    offsets: Floats  # (modes,) what a healthy window reads on average
-    weights: Floats  # (modes,) in their common shift
-    usual_misfits: Floats  # (channels,) a healthy window's
+    turns: Floats  # the same, in radians a sample
+    later: Floats  # (size, size): `later @ hankel @ earlier` is diagonal. The first rows are the structure's,
+    earlier: Floats  # (size, order) and the rest lie *outside* its decays
+    lefts: Complexes  # (modes, order) from the structure's rows to each mode
+    templates: Complexes  # (modes, changes, size - order): what each change adds outside
+    harmless: Floats  # the covariance of the lasting changes that say nothing of damage
+    leaning: Floats  # (modes,) the share of one window's variance that may last, under another loading
+    noise: float  # the scores' variance, over their information
+    windows: float  # the readings are made the best for a mean of so many
+    followed: Integers  # (readings, 2) the mode of each, and its channel, or -1 for its frequency
+    variances: Floats  # (1 + readings,) of such a mean, in usual windows
 
     @classmethod
     def none(cls) -> Self:
-        row, table = np.zeros(0), np.zeros((0, 0))
-        return cls(row, row + 0j, table, table, row, table + 0j, table + 0j, row, row, row)
+        row, table, waves = np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0), complex)
+        return cls(row, row, table, table, waves, waves, table, row, 0, 1, np.zeros((0, 2), int), row)
 
     @property
     def count(self) -> int:
-        """Of the shifts that `shifts` gives."""
-        return len(self.poles) + bool(len(self.poles))
+        """Of the readings that `shifts` gives."""
+        return len(self.variances)
 
-    def shifts(self, lagged: Floats) -> Floats:
-        """The logarithm of the modes' frequencies together, then of each against the others; NaN if unheard.
+    @property
+    def columns(self) -> Integers:
+        """The followed changes, among those that `estimates` gives."""
+        modes, channels = self.followed.T
+        return np.append(0, 1 + modes * self.templates.shape[1] + np.where(channels < 0, 0, 2 + channels))
 
-        Heat moves all modes alike, so it has little effect on any but the first.
+    def shifts(self, lagged: Floats, tones_hz: Floats, stretch: float) -> tuple[Floats, Floats]:
+        """The logarithm of all frequencies together, then each followed change; NaN for an unheard mode.
+
+        And the *spread* of each: its variance over the usual. Heat has little effect on any but the first.
+        `stretch` is a first guess at that one, or NaN.
         """
-        if not len(self.poles) or not lagged.any():
-            return np.full(self.count, np.nan)
-        own = self.moves(lagged) - self.offsets
-        weights = np.where(np.isnan(own), 0, self.weights)
-        if np.count_nonzero(weights) < 2:
-            return np.full(self.count, np.nan)
-        weighted = np.nan_to_num(own) * weights
-        others = (weighted.sum() - weighted) / (weights.sum() - weights)
-        return np.append(weighted.sum() / weights.sum(), own - others)
+        if not self.count or not lagged.any():
+            return np.full(self.count, np.nan), np.ones(self.count)
+        stretch = float(np.nan_to_num(stretch))
+        for _ in range(STEPS):
+            stretch = min(max(stretch, -MOST_STRETCH), MOST_STRETCH)
+            matched = self.match(unstretched(lagged, stretch))
+            changes, variances = self.estimates(matched, tones_hz, self.columns)
+            step = changes[0]
+            changes[0] = stretch = stretch + step
+            if not abs(step) > SETTLED:
+                break
+        return changes, (variances / self.variances).clip(1, MOST_SPREAD)
 
-    def misfits(self, lagged: Floats) -> Floats:
-        """How far each channel's motion lies outside the healthy modes' shapes, over how far it usually does.
+    def match(self, lagged: Floats) -> Matched:
+        """Weighted by the window's own noise, so that whatever this loading makes loud is shut out."""
+        order, blocks = self.earlier.shape[1], len(self.later) // lagged.shape[1]
+        now, stepped = (self.later @ (hankel_of(lagged, lag) @ self.earlier) for lag in (0, 1))
+        later = self.later @ toeplitz_of(lagged, blocks) @ self.later.T
+        earlier = self.earlier.T @ toeplitz_of(lagged.swapaxes(1, 2), blocks) @ self.earlier
+        rows, columns = _inverse(later[order:, order:], USUAL_OUTSIDE), _inverse(earlier, USUAL_EARLIER)
 
-        Shapes change most near damage. It says where a change is, but is no evidence that there is one.
+        sources = self.lefts @ now[:order]  # each mode's share in each column
+        mixtures, templates = columns @ sources.T, np.concatenate(self.templates)
+        weighted = templates.real @ rows + 1j * (templates.imag @ rows)
+        scores = np.einsum("mcs,sm->mc", weighted.reshape(self.templates.shape), now[order:] @ mixtures)
+        information = np.zeros(2 * scores.shape)
+        for others, theirs in ((templates, mixtures), (templates.conj(), mixtures.conj())):
+            shared = (sources @ theirs).astype(np.complex64)[:, None, :, None]
+            information += 2 * ((weighted @ others.T).reshape(information.shape) * shared).real
+
+        # Each mode by itself, less whatever the outside rows can account for.
+        filters = np.hstack([self.lefts, -self.lefts @ later[:order, order:] @ rows])
+        past = (filters @ now).conj() @ columns
+        foretold, turned = (np.sum(filters @ each * past, axis=1) for each in (now, stepped))
+        heard = foretold.real / (np.sum(filters @ later * filters.conj(), axis=1).real + 1e-30)
+        moves = np.log((np.abs(np.angle(turned)) + 1e-9) / self.turns)
+        return Matched(2 * scores.real, information.reshape(scores.size, -1), heard, moves)
+
+    def estimates(self, matched: Matched, tones_hz: Floats, columns: Integers) -> tuple[Floats, Floats]:
+        """The best estimate of each change, were it the only one; and the variance of a mean of such windows.
+
+        This is generalised least squares. The common shift is column 0, and the modes' changes follow it.
         """
-        if not len(self.poles) or not lagged.any():
-            return np.full(len(self.usual_misfits), np.nan)
-        order, channels = len(self.correlations), lagged.shape[1]
-        now = self.later @ (hankel_of(lagged)[:-channels] @ self.earlier[:, :order])
-        inside, outside = now[:order], now[order:]
-        level = np.median(np.abs(inside.diagonal()) / self.correlations) + 1e-30
-        gram = inside.T @ inside + (FAINT * level) ** 2 * np.eye(order)
-        motion = self._motions[:, order:] @ outside @ np.linalg.solve(gram, inside.T)
-        misfits: Floats = np.sum(motion.reshape(-1, channels, order) ** 2, axis=(0, 2)) / self.usual_misfits
-        return misfits
+        information, each = matched.information, self.templates.shape[1]
+        apart = np.log(tones_hz[:, None] / self.frequencies_hz) / TONE_REACH
+        toned = TONE_LEANING * np.exp(-(apart**2) / 2).sum(axis=0)
+        lasting = np.kron(np.diag(self.leaning + toned), np.ones((each, each)))
+        covariance = self.noise * information * (1 / self.windows + lasting)
+        covariance += information @ self.harmless @ information
+        covariance += np.diag(1e-3 * np.abs(covariance.diagonal()) + 1e-20)  # no shape has a size of its own
+        answers = np.column_stack([information[:, ::each].sum(axis=1), information])[:, columns]
+        weights = np.linalg.solve(covariance, answers)
+        variances = 1 / np.sum(weights * answers, axis=0).clip(1e-9)
+        changes = matched.scores.ravel() @ weights * variances
+        # The common shift is harmless to the other changes, but is no error in itself.
+        variances[columns == 0] = np.maximum(variances[columns == 0] - STRETCH**2, FINEST_STRETCH**2)
 
-    @cached_property
-    def _motions(self) -> Floats:
-        """Each direction, as a run of samples."""
-        return np.linalg.inv(self.later)
-
-    def moves(self, lagged: Floats) -> Floats:
-        """Each mode's move in log frequency."""
-        order, channels = len(self.correlations), lagged.shape[1]
-        hankel = hankel_of(lagged) @ self.earlier
-        now, stepped = self.later @ hankel[:-channels], self.later[:order] @ hankel[channels:]
-        rows, columns = _strongest(now[order:, order:])
-        now, stepped = (np.hstack([each[:, :order], each[:, order:] @ columns]) for each in (now, stepped))
-        now = np.vstack([now[:order], rows.T @ now[order:]]).astype(float)
-
-        level = np.median(np.abs(now.diagonal()[:order]) / self.correlations) + 1e-30
-        gram = now @ now.T + (FAINT * level) ** 2 * np.eye(len(now))
-        alone = np.linalg.solve(gram, now)[:order].T @ self.rights.T  # the past that excites each mode alone
-        heard, turned = (np.sum(self.lefts @ each * alone.T, axis=1) for each in (now[:order], stepped))
-        moves = np.log1p((np.angle(turned * (heard * self.poles).conj()) / np.angle(self.poles)).clip(-0.9))
-        return np.where(np.abs(heard) >= LEAST_HEARD, moves, np.nan)
+        # The templates fit small changes only: a mode that has gone far would read as unmoved.
+        moves, clear = np.abs(matched.moves), toned < 1  # a tone may hide a mode, which is not then lost
+        far = clear & (matched.heard >= RINGING) & (moves > FAR) & (moves < FARTHEST)
+        lost = clear & ~far & ((matched.heard < LEAST_HEARD) | (moves > 2 * FAR))
+        modes, kinds = np.divmod(columns - 1, each)
+        changes = np.where(far[modes] & (kinds == 0), matched.moves[modes], changes)
+        return np.where(np.where(columns == 0, lost.all(), lost[modes]), np.nan, changes), variances
 
 
-def hankel_of(lagged: Floats) -> Floats:
-    """H0 and one more row of blocks, with which it holds H1 too. Lag 0 is left out, as noise is all there."""
-    blocks = np.arange(len(lagged) // 2 + 1)
-    return block_matrix(lagged, 1 + np.add.outer(blocks, blocks[:-1]))
-
-
-def _strongest(matrix: Floats) -> tuple[Floats, Floats]:
-    """Bases of its STRANGERS strongest rows and columns, by power iteration."""
-    columns = matrix[np.argsort(-np.linalg.norm(matrix, axis=1))[:STRANGERS]].T
-    for _ in range(3):
-        rows = np.linalg.qr(matrix @ columns)[0]
-        columns = np.linalg.qr(matrix.T @ rows)[0]
-    return rows, columns
+def _inverse(covariance: Floats, usual_share: float) -> Floats:
+    """Of a window's covariance, with some of the baseline's, which is the identity here."""
+    usual = np.float32(usual_share * abs(np.median(covariance.diagonal())) + 1e-20)
+    return np.linalg.inv(covariance + usual * np.eye(len(covariance), dtype=np.float32))

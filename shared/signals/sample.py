@@ -9,10 +9,10 @@ from shared.arrays import Complexes, Floats
 from shared.signals.blocks import Window
 from shared.signals.curvature import lines
 from shared.signals.features import band_covariances, flatten, packet_gains, spectrum_of, stretched, unflatten
-from shared.signals.poles import lag_count, lagged_covariances
+from shared.signals.lags import lag_count, lagged_covariances
 from shared.signals.stretch import outline, stretch_of
 from shared.signals.summary import Summariser
-from shared.signals.tones import without_tones
+from shared.signals.tones import MOST_RIDGES, without_tones
 from shared.site import Site
 
 PIECES = 32
@@ -28,12 +28,14 @@ class Sample:
     gauges: Floats  # strain and deflection; NaN where at fault
     summary: Floats  # for the modes
     lagged: Floats  # (lags, channels, channels), for the poles; no lags with a frame or a faulty channel
+    tones_hz: Floats  # those that were taken out; they are sent only with the lags
 
     def to_bytes(self) -> bytes:
         size = np.abs(self.covariances).max() + 1e-300  # keeps any unit within float32's range
         head = np.array([size, self.burst, self.stretch, self.temperature_c, *self.gauges], "<f8")
         body = flatten(self.covariances / size).astype("<f4")
-        parts = head, body, self.summary.astype("<f2"), self.lagged.astype("<f4")
+        tones_hz = np.append(self.tones_hz, np.zeros(MOST_RIDGES))[: MOST_RIDGES * bool(len(self.lagged))]
+        parts = head, body, self.summary.astype("<f2"), np.append(self.lagged, tones_hz).astype("<f4")
         return b"".join(part.tobytes() for part in parts)
 
 
@@ -49,6 +51,7 @@ class Sampler:
         self.summariser = Summariser(sampling.window_samples, sampling.rate_hz, self.lines)
         # A frame's scores see all that the poles would.
         self._lags = 0 if site.members else lag_count(len(self.channels), sampling.window_samples)
+        self._rate_hz = sampling.rate_hz
         self._gains = packet_gains(sampling.wavelet, sampling.level, sampling.window_samples)
 
     def missing(self, window: Window) -> tuple[int, ...]:
@@ -70,7 +73,7 @@ class Sampler:
         """Given the healthy outline, the bands follow the frequencies' common shift."""
         samples = np.array(window.samples, float)
         samples[list(self.missing(window))] = 0
-        samples = without_tones(samples - samples.mean(axis=1, keepdims=True))
+        samples, tones = without_tones(samples - samples.mean(axis=1, keepdims=True))
         power = np.einsum("cs,cs->s", samples, samples)
         pieces = power[: len(power) // PIECES * PIECES].reshape(PIECES, -1).sum(axis=1)
         spectrum, gains, stretch = spectrum_of(samples), self._gains, math.nan
@@ -88,6 +91,7 @@ class Sampler:
             gauges=self.readings(window),
             summary=summary,
             lagged=lagged_covariances(samples, 0 if self.missing(window) else self._lags),
+            tones_hz=tones * self._rate_hz,
         )
 
     def from_bytes(self, data: bytes, time_s: float) -> Sample:
@@ -104,12 +108,14 @@ class Sampler:
             ("body", "<f4", features),
             ("summary", "<f2", self.summariser.size),
             ("lagged", "<f4", lags * channels**2),
+            ("tones_hz", "<f4", MOST_RIDGES * bool(lags)),
         ]
         (record,) = np.frombuffer(data, np.dtype([(name, kind, (size,)) for name, kind, size in layout]))
-        head, body, summary, lagged = record
-        if not all(np.isfinite(part).all() for part in (head[:2], body, summary, lagged)):
+        head, body, summary, lagged, tones_hz = record
+        if not all(np.isfinite(part).all() for part in (head[:2], body, summary, lagged, tones_hz)):
             raise ValueError("a sample that is not finite")
         size, burst, stretch, temperature_c = head[:4].tolist()
         covariances = unflatten(body.astype(float), channels) * size
         lagged = lagged.reshape(lags, channels, channels)
-        return Sample(time_s, covariances, stretch, burst, temperature_c, head[4:], summary, lagged)
+        tones_hz = tones_hz[tones_hz > 0]
+        return Sample(time_s, covariances, stretch, burst, temperature_c, head[4:], summary, lagged, tones_hz)

@@ -20,18 +20,18 @@ MOST_RIDGES = 6
 BESIDE = 1.25 * SEGMENTS  # cycles in a window: how far from a tone the vibration is untouched by its removal
 
 
-def without_tones(samples: Floats) -> Floats:
-    """(channels, samples), each channel about its own mean."""
-    length = samples.shape[1] // SEGMENTS
+def without_tones(samples: Floats) -> tuple[Floats, Floats]:
+    """(channels, samples), each channel about its own mean; and the cycles a sample of each tone removed."""
+    length, tones = samples.shape[1] // SEGMENTS, np.zeros(0)
     if length < 4 * LEAST_CYCLES:
-        return samples
+        return samples, tones
     segments = sliding_window_view(samples, length, axis=1)[:, :: length // 2]
     size = float(np.abs(samples).max()) + 1e-100  # keeps any unit within float32's range
     spectra = np.fft.rfft((segments * (np.hanning(length) / size)).astype(np.float32))
     power = (spectra.real**2 + spectra.imag**2).sum(axis=0) + 1e-30
     loudness = power.sum(axis=1)
     if loudness.max() > BLOW * np.quantile(loudness, 0.25):  # a mode that rings down is smooth too
-        return samples
+        return samples, tones
     contrast = _contrast(power)
     for _ in range(MOST_RIDGES):
         ridge, prominence = _ridge(contrast)
@@ -43,8 +43,8 @@ def without_tones(samples: Floats) -> Floats:
         amplitude = np.log(own.sum(axis=1)) / 2
         if np.std(np.diff(amplitude, 2)) / np.sqrt(6) < RAGGED:
             cycles = (own * around).sum(axis=1) / own.sum(axis=1) / length
-            samples = _without(samples, cycles, length)
-    return samples
+            samples, tones = _without(samples, cycles, length), np.append(tones, cycles.mean())
+    return samples, tones
 
 
 def _contrast(power: Floats) -> Floats:

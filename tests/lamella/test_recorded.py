@@ -89,6 +89,16 @@ def test_one_mode_that_moves_against_the_others_is_a_change_and_names_sensors(tr
     assert any("against the others" in reason for reason in said.reasons)
 
 
+def test_intact_lists_the_modes_that_it_checked_and_none_of_them_can_slip_away(train):
+    ask = train(50, building(1800, 50, 0))
+    said = ask(building(300, 50, 1)).assessment
+    assert said.state == "intact"
+    assert said.coverage.frequencies_hz[-4:] == pytest.approx([5.84, 9.2, 11.8, 13.5], rel=0.01)
+    for mode, shift in ((1, -said.coverage.frequency_shift), (3, -0.07), (4, -0.25), (1, -0.4)):
+        moved = building(300, 50, 1, shift=shift * (np.arange(FLOORS) == mode))
+        assert ask(moved).assessment.state != "intact"
+
+
 def test_eight_files_of_four_minutes_train_though_the_first_holds_a_gust(train):
     files = [building(240, 50, seed) for seed in range(8)]
     files[0][:3000] *= 1 + 4 * np.hanning(3000)[:, None]

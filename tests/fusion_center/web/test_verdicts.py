@@ -40,7 +40,7 @@ def test_intact_never_stands_without_its_coverage(client, store, assess):
     with store.write() as db:
         add_structure(db, "rig", INTACT.model_copy(update={"coverage": Coverage(frequency_shift=0.004)}))
     assert "All 2 structures are intact, with 3 members not seen" in text_of(client, "/")
-    assert "A frequency shift of 0.4% would have shown." in text_of(client, "/")
+    assert "A frequency shift of 0.4% would have shown if all modes had it." in text_of(client, "/")
 
 
 def test_snow_is_a_load_and_candidates_are_places_to_inspect(client, assess):

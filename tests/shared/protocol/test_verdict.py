@@ -17,11 +17,18 @@ from shared.protocol.verdict import AddedLoad, Coverage
         (Coverage(members_checked=0, members=9, loss=0.3), "0 of 9 members checked; 9 not seen"),
         (
             Coverage(members_checked=0, members=9, frequency_shift=0.01),
-            "0 of 9 members checked, a frequency shift of 1% would have shown; 9 not seen",
+            "0 of 9 members checked, a frequency shift of 1% would have shown if all modes had it; "
+            "9 not seen",
         ),
         (
-            Coverage(frequency_shift=0.00121, seconds=21600),
-            "a frequency shift of 0.13% would have shown, on 6 h of evidence",
+            Coverage(frequency_shift=0.00121, frequencies_hz=(2.5, 7), seconds=21600),
+            "a frequency shift of 0.13% would have shown at 2.5, 7 Hz (other modes are not checked), "
+            "on 6 h of evidence",
+        ),
+        (
+            Coverage(frequency_shift=0.02, frequencies_hz=(1, 2, 3, 4, 9.5)),
+            "a frequency shift of 2% would have shown in the modes followed from 1 to 9.5 Hz "
+            "(others are not checked)",
         ),
         (
             AddedLoad(tonnes=12.34, kg_m2=40, side="east"),

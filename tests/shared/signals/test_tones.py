@@ -22,26 +22,26 @@ def ambient(seed, stretch=0.0):
 def test_a_wandering_tone_is_taken_out_in_any_unit(hz, wander, phase, unit):
     turns = hz * (TIMES_S + wander * 70 * np.sin(TIMES_S / 70 + phase))
     tone = 6 * np.real(np.array([[1], [0.5j], [-0.7]]) * np.exp(2j * np.pi * turns))
-    left = without_tones(unit * (ambient(1) + tone)) / unit - ambient(1)
+    left = without_tones(unit * (ambient(1) + tone))[0] / unit - ambient(1)
     # On a mode, the vibration under the tone is lost and a stand-in is added: each may be 1% of the tone.
     assert np.mean(left**2) < 0.02 * np.mean(tone**2)
 
 
 def test_a_tone_leaves_no_notch():
     noise = np.random.default_rng(0).standard_normal((40, 4096))
-    left = without_tones(noise + 0.5 * np.sin(2 * np.pi * 5 * TIMES_S))
+    left = without_tones(noise + 0.5 * np.sin(2 * np.pi * 5 * TIMES_S))[0]
     power = np.mean(np.abs(np.fft.rfft(left)) ** 2, axis=0) / 4096
     assert power[1022:1027].mean() == pytest.approx(1, abs=0.3)
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_modes_are_left_alone(seed):
-    assert np.array_equal(without_tones(ambient(seed)), ambient(seed))
+    assert np.array_equal(without_tones(ambient(seed))[0], ambient(seed))
 
 
 def test_a_mode_that_rings_down_is_no_tone():
     blow = np.exp(-TIMES_S / 60) * np.sin(2 * np.pi * 6 * TIMES_S) + 1e-3 * ambient(0)
-    assert np.array_equal(without_tones(blow), blow)
+    assert np.array_equal(without_tones(blow)[0], blow)
 
 
 @pytest.mark.parametrize("stretch", [-0.2, -0.03, 0, 0.006, 0.05])
