@@ -122,7 +122,7 @@ def train(
         )
         limits = alarm_level(residuals.tests, site.sampling.window_s) * np.sqrt(variances)
         limits[: scored.sees[index].sum()][scored.answers[index, scored.sees[index]] == 0] = np.inf
-        scores = scored.clarity[index], scored.scales[index], scored.causes[index]
+        scores = scored.clarity[index], scored.scales[index], scored.causes[index].astype(np.float16)
         norms = Norms(own.outline, each.familiar, each.misfit, each.remount, *scores, limits)
         files[baseline_file(gateway.name)] = Baseline(
             each.pattern, norms, readings.trend, own.modes, own.poles

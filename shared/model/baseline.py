@@ -31,7 +31,7 @@ class Norms:
     remount: float  # the largest change of a gain, or turn in radians, that is no fault
     clarity: Floats  # at each of LEVELS: how much of its usual score damage gives, as noise drowns the modes
     scales: Floats  # (scores,) what divides the SVMs' scores, so that a window's noise is about 1
-    causes: Floats  # (causes, features), as `Pattern.matched` gives them
+    causes: Floats  # (causes, features), as `Pattern.matched` gives them; float16, to spare a gateway
     limits: Floats  # (scores and shifts,) where one window alone shows a change
 
     def clarity_at(self, level: float) -> float:
