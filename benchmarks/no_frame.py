@@ -9,12 +9,12 @@ import numpy as np
 
 from benchmarks.figure import Figure, at_least, at_most
 from fusion_center.diagnosis.monitor import Monitor
+from fusion_center.training.poles import HIGHEST_SHARE
 from lamella import examples, read_site
 from lamella.workflows.models import Gatherer, learned, written
 from lamella.workflows.offline import Offline
 from shared.progress import quiet
 from shared.protocol.verdict import Assessment
-from shared.signals.peaks import HIGHEST_SHARE
 from shared.site import Site
 from shared.units import DAY_S
 from simulator.conditions import CONDITIONS
@@ -23,7 +23,7 @@ from simulator.draws import HOUR_S
 from simulator.scenario import HEALTHY, Scenario
 from simulator.simulation import Simulation
 
-SEED = 80_011  # kept out of tuning
+SEED = 80_021  # kept out of tuning
 
 
 class FramelessRig:

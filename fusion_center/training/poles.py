@@ -70,7 +70,7 @@ def _only(poles: Poles, modes: Flags) -> Poles:
     changes = modes.repeat(poles.templates.shape[1])
     by_mode = {
         name: getattr(poles, name)[modes]
-        for name in ("frequencies_hz", "turns", "lefts", "templates", "leaning")
+        for name in ("frequencies_hz", "logs", "lefts", "templates", "leaning")
     }
     return replace(poles, **by_mode, harmless=poles.harmless[np.ix_(changes, changes)])
 
@@ -106,7 +106,7 @@ def _identified(windows: Floats, sampling: Sampling) -> Poles | None:
     return replace(
         Poles.none(),
         frequencies_hz=logs.imag[modes] / (2 * np.pi) * sampling.rate_hz,
-        turns=logs.imag[modes],
+        logs=logs[modes],
         later=later.astype(np.float32),
         earlier=earlier[:, :order].astype(np.float32),
         lefts=np.linalg.inv(vectors)[modes].astype(np.complex64),

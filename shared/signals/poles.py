@@ -18,9 +18,9 @@ STEPS, SETTLED, MOST_STRETCH = 3, 0.004, 0.1  # in finding the common shift
 # One window says only roughly what its noise is like, so the baseline's counts too, by these shares.
 USUAL_OUTSIDE, USUAL_EARLIER = 0.2, 0.02
 LEAST_HEARD = 0.03  # the share of a mode's motion that the past must foretell
-# A move between the first two is read from the mode's turn, if the mode is heard as well as the third.
-# Otherwise a mode that seems to have moved by twice the first is lost.
-FAR, FARTHEST, RINGING = 0.02, 0.5, 0.25
+# The templates fit small changes only. A mode is lost if it turns further off than this share, and than so
+# many times its damping, while they read less than the last.
+FAR, FAR_DAMPINGS, SHOWING = 0.025, 2.5, 0.015
 # What is left of a tone leans on a mode by this many windows' variance, out to about this share of frequency.
 TONE_LEANING, TONE_REACH = 10.0, 0.025
 STRETCH, FINEST_STRETCH = 0.01, 0.0005  # standard deviations of the common shift: in all, and in its estimate
@@ -44,7 +44,7 @@ class Poles:
     """
 
     frequencies_hz: Floats  # (modes,) rising
-    turns: Floats  # the same, in radians a sample
+    logs: Complexes  # of their poles: how far each fades, and turns, in one sample
     later: Floats  # (size, size): `later @ hankel @ earlier` is diagonal. The first rows are the structure's,
     earlier: Floats  # (size, order) and the rest lie *outside* its decays
     lefts: Complexes  # (modes, order) from the structure's rows to each mode
@@ -59,7 +59,7 @@ class Poles:
     @classmethod
     def none(cls) -> Self:
         row, table, waves = np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0), complex)
-        return cls(row, row, table, table, waves, waves, table, row, 0, 1, np.zeros((0, 2), int), row)
+        return cls(row, row + 0j, table, table, waves, waves, table, row, 0, 1, np.zeros((0, 2), int), row)
 
     @property
     def count(self) -> int:
@@ -113,7 +113,7 @@ class Poles:
         past = (filters @ now).conj() @ columns
         foretold, turned = (np.sum(filters @ each * past, axis=1) for each in (now, stepped))
         heard = foretold.real / (np.sum(filters @ later * filters.conj(), axis=1).real + 1e-30)
-        moves = np.log((np.abs(np.angle(turned)) + 1e-9) / self.turns)
+        moves = np.log((np.abs(np.angle(turned)) + 1e-9) / self.logs.imag)
         return Matched(2 * scores.real, information.reshape(scores.size, -1), heard, moves)
 
     def estimates(self, matched: Matched, tones_hz: Floats, columns: Integers) -> tuple[Floats, Floats]:
@@ -135,12 +135,12 @@ class Poles:
         # The common shift is harmless to the other changes, but is no error in itself.
         variances[columns == 0] = np.maximum(variances[columns == 0] - STRETCH**2, FINEST_STRETCH**2)
 
-        # The templates fit small changes only: a mode that has gone far would read as unmoved.
-        moves, clear = np.abs(matched.moves), toned < 1  # a tone may hide a mode, which is not then lost
-        far = clear & (matched.heard >= RINGING) & (moves > FAR) & (moves < FARTHEST)
-        lost = clear & ~far & ((matched.heard < LEAST_HEARD) | (moves > 2 * FAR))
         modes, kinds = np.divmod(columns - 1, each)
-        changes = np.where(far[modes] & (kinds == 0), matched.moves[modes], changes)
+        single, shown = (kinds == 0) & (columns > 0), np.zeros(len(toned))
+        shown[modes[single]] = changes[single] * np.sign(matched.moves[modes[single]])
+        far = np.abs(matched.moves) > np.maximum(FAR, -FAR_DAMPINGS * self.logs.real / self.logs.imag)
+        lost = (matched.heard < LEAST_HEARD) | (far & (shown < SHOWING))
+        lost &= toned < 1  # a tone may hide a mode
         return np.where(np.where(columns == 0, lost.all(), lost[modes]), np.nan, changes), variances
 
 

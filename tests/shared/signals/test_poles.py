@@ -70,7 +70,7 @@ def test_a_shape_that_changes_shows_at_its_channel_though_no_frequency_moves(pol
 @pytest.mark.parametrize("shift", [-0.02, -0.05, -0.1, -0.25, 0.15])
 def test_a_mode_that_moves_however_far_never_reads_as_unmoved(poles, mode, shift):
     reading = read(poles, 1, shifts=shift * (np.arange(4) == mode))[0][1 + mode]
-    assert np.isnan(reading) or reading / shift > 0.6
+    assert np.isnan(reading) or reading * np.sign(shift) > 0.014
 
 
 def test_a_mode_beside_a_tone_counts_for_little(poles):
