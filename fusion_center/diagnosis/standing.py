@@ -54,11 +54,15 @@ def is_steady(test: Test, recent: int) -> bool:
     """The test for change, on the `recent` windows, with twice as many before them as their baseline."""
     evidence, now, before = test.evidence, slice(recent), slice(recent, 3 * recent)
     weights = evidence.weights[:, before]
-    heard = np.count_nonzero(weights, axis=1) > recent
+    counts = np.count_nonzero(weights, axis=1)
     shaking = evidence.weights[:, now].mean(axis=1) >= LEAST_SHAKING * weights.mean(axis=1)
-    if not (heard.all() and shaking.all()):
+    breaking = evidence.strange[:, :2].all(axis=1)  # see `broken`
+    if not (counts.min() > recent and shaking.all()) or breaking.any():
         return False
     scores = (weights / weights.sum(axis=1, keepdims=True))[:, None] @ evidence.scores[:, before]
+    # A signature varies with the loading, so the scores that it moves scatter more than when healthy.
+    scatter = (weights[:, None] @ (evidence.scores[:, before] - scores) ** 2)[:, 0] / (counts[:, None] - 1)
+    residuals = replace(test.residuals, noise=np.maximum(test.residuals.noise, scatter, dtype=np.float32))
     readings = mean_of(evidence.readings[:, before].swapaxes(0, 1))[:, None]
     newest = replace(
         evidence,
@@ -69,8 +73,9 @@ def is_steady(test: Test, recent: int) -> bool:
         readings=evidence.readings[:, now] - np.where(np.isnan(readings), 0, readings),
         beyond_c=evidence.beyond_c[:, now],
         expected=None,  # so nothing is excused
+        reading_weights=None,
     )
-    return Test(test.residuals, newest).strongest < doubt_level(test.residuals.tests, SEARCHED_SHARE)
+    return Test(residuals, newest).strongest < doubt_level(test.residuals.tests, SEARCHED_SHARE)
 
 
 def _is_settled(said: Explanation) -> bool:
