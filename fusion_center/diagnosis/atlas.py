@@ -60,10 +60,9 @@ class Templates:
 
     @cached_property
     def breaks(self) -> Floats:
-        """(gateways, directions, causes): where the two greatest sizes point, as unit vectors."""
-        both = self.knots[:-1, :, -2:].sum(axis=2).swapaxes(1, 2)
-        units: Floats = both / np.linalg.norm(both, axis=1, keepdims=True).clip(1e-12)
-        return units
+        """(gateways, directions, causes): the mean of the two greatest sizes."""
+        breaks: Floats = self.knots[:-1, :, -2:].mean(axis=2).swapaxes(1, 2)
+        return breaks
 
     def of(self, cause: int) -> Floats:
         """(witnesses, LOSSES, directions)"""

@@ -10,6 +10,8 @@ from fusion_center.diagnosis.atlas import Templates
 from fusion_center.diagnosis.history import Evidence
 from fusion_center.diagnosis.sequential import HOUR, SPANS_S, Test
 
+LEAST_MATCH = 0.3  # the share of a break's signature that a window must show; strange loadings show less
+
 
 def may_be_broken(evidence: Evidence) -> bool:
     """A single strange window in the hour is a blow or a gust."""
@@ -21,7 +23,11 @@ def with_breaks(test: Test, templates: Templates) -> Test:
     residuals, evidence = test.residuals, test.evidence
     if not may_be_broken(evidence):
         return test
+    sizes = np.linalg.norm(templates.breaks, axis=1).clip(1e-6)
+    products = evidence.scores @ templates.atlas.basis @ templates.breaks
+    heard = (evidence.weights > 0).astype(np.float32)
+    large = np.einsum("ga,gac->ac", heard, products) > LEAST_MATCH * heard.T @ sizes**2
     usual = np.sqrt(residuals.noise / test.lengths[HOUR] + residuals.lasting, dtype=np.float32)
-    matches = evidence.scores @ templates.atlas.basis @ templates.breaks * usual[:, None]
-    scores = np.where(evidence.strange[..., None].any(axis=0), matches, evidence.scores)
+    broken = large & evidence.strange[..., None].any(axis=0)
+    scores = np.where(broken, products * (usual / sizes)[:, None], evidence.scores)
     return max(test, Test(residuals, evidence, scores), key=lambda each: each.strongest)
