@@ -53,19 +53,26 @@ class Earthquake:
         return felt
 
 
-def impact(solved: Solved, joint: str, ambient: Floats, rate_hz: float, rng: np.random.Generator) -> Floats:
+def impact(
+    solved: Solved, joint: str, ambient: Floats, stiffening: float, rate_hz: float, rng: np.random.Generator
+) -> Floats:
     """What a downward blow adds to the ambient (channels, samples)."""
     if joint not in solved.structure.frame.joints:
         raise InputError(f"cannot strike {joint!r}: name a joint")
     pushes, force = np.zeros((len(solved.structure.free), 1)), np.zeros((1, ambient.shape[1]))
     pushes[solved.structure.frame.freedom(joint, "z")] = -1
     force[0, int(rng.uniform(0.05, 0.8) * force.shape[1])] = 1
-    added = _answer(solved, pushes, force, rate_hz)
+    added = _answer(solved, pushes, force, stiffening, rate_hz)
     return added * (BLOW * float(ambient.std()) / (float(np.abs(added).max()) + 1e-300))
 
 
 def gust(
-    solved: Solved, strength: float, ambient: Floats, rate_hz: float, rng: np.random.Generator
+    solved: Solved,
+    strength: float,
+    ambient: Floats,
+    stiffening: float,
+    rate_hz: float,
+    rng: np.random.Generator,
 ) -> Floats:
     """Turbulent pressure on the windward joints, for a tenth of the window or up to all of it."""
     points_m, samples = solved.structure.frame.points_m, ambient.shape[1]
@@ -78,14 +85,16 @@ def gust(
     )
     length = int(rng.uniform(0.1, 1) * samples)
     envelope = np.pad(np.hanning(length), (0, samples - length))
-    added = _answer(solved, pushes, fft.irfft(turbulence, samples) * envelope, rate_hz)
+    added = _answer(solved, pushes, fft.irfft(turbulence, samples) * envelope, stiffening, rate_hz)
     return added * (strength * float(ambient.std()) / (float(added[:, :length].std()) + 1e-300))
 
 
-def _answer(solved: Solved, pushes: Floats, forces: Floats, rate_hz: float) -> Floats:
+def _answer(solved: Solved, pushes: Floats, forces: Floats, stiffening: float, rate_hz: float) -> Floats:
     samples = forces.shape[1]
     hz = fft.rfftfreq(2 * samples, 1 / rate_hz)
     spectra = fft.rfft(forces, 2 * samples) * anti_alias(hz, rate_hz)
-    answer = solved.response(pushes).answer(spectra, hz, solved.structure.frame.site.ambient.damping)
+    answer = solved.response(pushes).answer(
+        spectra, hz, solved.structure.frame.site.ambient.damping, stiffening
+    )
     added: Floats = fft.irfft(answer)[:, :samples]
     return added

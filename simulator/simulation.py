@@ -123,9 +123,9 @@ class Simulation:
     def _add_events(self, rows: Floats, solved: Solved, steel_c: float) -> None:
         scenario = self.scenario
         if scenario.impact:
-            rows += events.impact(solved, scenario.impact, rows, self.rate_hz, self._rng)
+            rows += events.impact(solved, scenario.impact, rows, stiffening(steel_c), self.rate_hz, self._rng)
         if scenario.gust:
-            rows += events.gust(solved, scenario.gust, rows, self.rate_hz, self._rng)
+            rows += events.gust(solved, scenario.gust, rows, stiffening(steel_c), self.rate_hz, self._rng)
         if quake := scenario.earthquake:
             since = round((self.time_s - self._start_s - quake.at_s) * self.rate_hz) + events.QUAKE_LEAD
             if since + self.samples <= 0:
