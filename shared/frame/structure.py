@@ -150,6 +150,20 @@ class Structure:
         shifted = self.matrix - (2 * np.pi * hz) ** 2 * sparse.diags_array(self.masses_kg[self.free])
         return self.lowest_modes(max(1, int(np.sum(factorised(shifted.tocsc()).U.diagonal() < 0))))
 
+    def modes_near(self, shapes: Floats) -> tuple[Floats, Floats]:
+        """As `lowest_modes`, given those of a structure much like this one.
+
+        On a large frame they are bent once by their own inertia, and mixed anew (Rayleigh and Ritz's method).
+        """
+        if len(self._heavy) <= FEW_MASSES:
+            return self.lowest_modes(shapes.shape[1])
+        inertia = self.masses_kg[:, None] * shapes
+        bent = self.displace(inertia)
+        sizes = np.sqrt(self.masses_kg @ bent**2)
+        bent, inertia = bent / sizes, inertia / sizes
+        squares, mixing = linalg.eigh(bent.T @ inertia, bent.T * self.masses_kg @ bent)
+        return squares, bent @ mixing
+
     def lowest_modes(self, count: int) -> tuple[Floats, Floats]:
         """As `modes`, but at most so many. On a large frame this is far quicker."""
         masses = len(self._heavy)

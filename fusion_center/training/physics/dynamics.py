@@ -42,7 +42,10 @@ class Load:
 class Dynamics:
     """`mounting` (channels, channels) turns what the drawn sensors would read into what the real ones do."""
 
-    def __init__(self, structure: Structure, damping: float, mounting: Floats) -> None:
+    def __init__(
+        self, structure: Structure, damping: float, mounting: Floats, like: "Dynamics | None" = None
+    ) -> None:
+        """The modes are found sooner from those of a structure that is much `like` this one."""
         self.structure, self.frame, self.damping, self.mounting = (
             structure,
             structure.frame,
@@ -50,7 +53,9 @@ class Dynamics:
             mounting,
         )
         self.top_hz = self.frame.site.sampling.rate_hz / 2
-        squares, shapes = structure.modes_below(STIFF_ABOVE * self.top_hz)
+        squares, shapes = (
+            structure.modes_near(like.shapes) if like else structure.modes_below(STIFF_ABOVE * self.top_hz)
+        )
         self.squares, self.shapes = squares[:MOST_MODES], np.ascontiguousarray(shapes[:, :MOST_MODES])
         self.hz: Floats = np.sqrt(self.squares) / (2 * np.pi)
         self._sensed = mounting @ self.frame.sensed

@@ -67,13 +67,13 @@ class Unknowns:
             MOUNTING**2 * np.eye(len(self.mounted[0])),
         )
 
-    def dynamics(self, values: Floats) -> Dynamics:
+    def dynamics(self, values: Floats, like: Dynamics | None = None) -> Dynamics:
         frame = self.frame
         structure = Structure(frame, np.exp(values[self.stiffness]), np.exp(values[self.mass])[self.carriers])
         mounting = np.eye(frame.sensed.shape[0])
         mounting[self.mounted] += values[self.mounting]
         return Dynamics(
-            structure, min(frame.site.ambient.damping * np.exp(values[self.damping]), 0.3), mounting
+            structure, min(frame.site.ambient.damping * np.exp(values[self.damping]), 0.3), mounting, like
         )
 
     def _families(self, site: Site) -> np.ndarray:

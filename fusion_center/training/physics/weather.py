@@ -57,7 +57,7 @@ class Weather:
         built = fit.values + error * fit.doubt @ self._rng.standard_normal(len(fit.values))
         today = built.copy()
         today[unknowns.stiffness] += self._passing_stiffness() + 2 * stretch
-        return unknowns.dynamics(built), unknowns.dynamics(today)
+        return unknowns.dynamics(built, fit.dynamics), unknowns.dynamics(today, fit.dynamics)
 
     def _state(self, mixtures: int, built: Dynamics, dynamics: Dynamics) -> list[Floats]:
         fit, rng = self._fit, self._rng
