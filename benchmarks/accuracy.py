@@ -23,7 +23,8 @@ from shared.progress import quiet
 from simulator.dome import dome
 from simulator.hall import hall
 
-SEED = 91_001
+SEED = 92_001
+MONTH_H = 30 * 24
 SINGLE = ("traffic", "wind", "fan", "as-built", "sun", "seasons")
 # Targets, by the end of a figure's name. The first that fits holds.
 LEAST = {
@@ -71,6 +72,7 @@ def jobs() -> list[Callable[[], Scores]]:
         partial(_hall, "bare"),
         *(partial(_dome_in, conditions) for conditions in SINGLE),
         _footbridge,
+        *(partial(_healthy_hall, drawing) for drawing in ("full", "bare")),
     ]
 
 
@@ -110,8 +112,9 @@ def _dome_in_all(quarter: int) -> Scores:
         rig.losses(44, 0.4, 1)
         if quarter == 0:
             _against_check(rig)
-        rig.losses(4, 0.2, 6)
-        rig.healthy(36)
+        rig.losses(6, 0.2, 6)
+        rig.losses(6, 0.99, 0.5)
+        rig.healthy(MONTH_H // 4)
     return _titled("dome, all", rig)
 
 
@@ -119,7 +122,7 @@ def _dome_in(conditions: str) -> Scores:
     number = SINGLE.index(conditions)
     with AccuracyRig(dome(), conditions, SEED + 10 + number, 20 * number, _recipe()) as rig:
         rig.losses(20, 0.4, 1)
-        rig.healthy(8)
+        rig.healthy(16)
     return _titled(f"dome, {conditions}", rig)
 
 
@@ -139,10 +142,16 @@ def _hall(drawing: str) -> Scores:
     """Commissioned on a week, in which the wind blows from every side."""
     with AccuracyRig(hall(drawing), "all", SEED + 30, days=7) as rig:
         rig.among(rig.heard_members(0.5, 0.003))
-        rig.losses(20, 0.5, 1)
+        rig.losses(40, 0.5, 1)
         _against_check(rig)
-        rig.healthy(12)
     return _titled(f"hall, {drawing} drawing", rig)
+
+
+def _healthy_hall(drawing: str) -> Scores:
+    """Commissioned on a day, so that most winds are new to it."""
+    with AccuracyRig(hall(drawing), "all", SEED + 31) as rig:
+        rig.healthy(MONTH_H // 2)
+    return _titled(f"hall, {drawing} drawing, a day's baseline", rig)
 
 
 def _footbridge() -> Scores:

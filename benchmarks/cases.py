@@ -210,6 +210,8 @@ class AccuracyRig:
                 if self._recipe and step <= RECIPE_HOURS * self._hour:
                     named = self._recipe.vote(self._seen) != HEALTHY
                     self.scores["healthy hours: the paper's recipe names a member"].append(named)
+                if step == RECIPE_HOURS * self._hour:
+                    self._trials.tap = None
                 self._seen.clear()
                 alarmed = False
 
