@@ -53,6 +53,8 @@ class Chances:
         sharp, blunt = (atlas.odds * np.exp(evidence / (-2 * whole * by)).sum(axis=1) for by in (1, CAUTION))
         mixed = (1 - CAUTIOUS_SHARE) * sharp / sharp.sum() + CAUTIOUS_SHARE * blunt / blunt.sum()
         self.causes: Floats = sureness * mixed
+        # A member differs from its ends by its own vibration, which the fit hardly knows.
+        self._warily = blunt
 
     def ranked(self) -> dict[int, Candidate]:
         """The likeliest places, by the row that names each. A member's chance includes its connections'."""
@@ -63,8 +65,8 @@ class Chances:
                 break
             if self._atlas.kinds[place] == "load" or self._places[place] != place:
                 continue
-            likeliest = int(np.argmax(np.where(self._places == place, self.causes, -1)))
-            if self.causes[likeliest] > SURE_END * totals[place]:
+            within = self._warily * (self._places == place)
+            if within[likeliest := int(within.argmax())] > SURE_END * within.sum():
                 row, chance = likeliest, self.causes[likeliest]
             else:
                 row, chance = place, totals[place]
