@@ -16,7 +16,7 @@ from shared.model.record import FrameFit, PairedMode
 from shared.site import Site
 
 # Shares of the measured pattern's detail that the fitted frame leaves unexplained.
-GOOD, UNFIT = 0.05, 0.5
+POOR, UNFIT = 0.02, 0.5
 NOTEWORTHY = 0.05  # a smaller change of a stiffness or a mass is not listed
 MOST_MODES = 10
 
@@ -36,14 +36,14 @@ def fitness_of(site: Site, fit: Fit, observed: Sequence[Observed]) -> Fitness:
     modes = _paired(site, fit, observed)
     record = FrameFit(unexplained=round(unexplained, 3), modes=modes, changes=_changes(fit))
     compared = ", ".join(f"{m.measured_hz:.2f} Hz (drawn {m.drawn_hz:.2f})" for m in modes[:4])
-    share = f"{unexplained:.0%} of the measured pattern stays unexplained after fitting"
+    share = f"{unexplained:.1%} of the measured pattern stays unexplained after fitting"
     share += f"; the measured frequencies are {compared}" if modes else ""
     advice = "check the sensors' joints and axes, the supports, the masses and any cladding"
     if unexplained >= UNFIT:
         note = (
             f"the frame is unfit for locating, so changes will name sensors, not members: {share}; {advice}"
         )
-    elif unexplained >= GOOD:
+    elif unexplained >= POOR:
         note = (
             f"the frame is a poor drawing of the structure, so findings will be less sure: {share}; {advice}"
         )

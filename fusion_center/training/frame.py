@@ -11,7 +11,7 @@ from fusion_center.diagnosis.grades import TABLES
 from fusion_center.training import svm
 from fusion_center.training.baseline import Learned
 from fusion_center.training.calibration import aligned, independent, span_of, together
-from fusion_center.training.fitness import GOOD, unexplained_share
+from fusion_center.training.fitness import unexplained_share
 from fusion_center.training.joint import jointly
 from fusion_center.training.observed import Observed
 from fusion_center.training.physics.causes import Cause, Causes
@@ -36,6 +36,7 @@ ODDS = {
     "load": 1.0,
 }  # of each kind of cause, before the evidence
 UNWATCHED_ODDS = 1e-4
+DISTRUSTED = 0.05  # the unexplained share of the pattern that doubles a one-day baseline's lasting variance
 MATCHED = SIZES.tolist().index(0.6)  # the size by which a gateway tells damage from a strange loading
 SAMPLED_PARTS = 12  # by which the effect of calm weather is measured
 
@@ -94,7 +95,7 @@ def train_on_frame(
     scatter = together(series, np.array([each.drawn / strange for each in heard]), answers, run)
     # A frame that fits poorly predicts other winds poorly too, until the baseline itself has seen them.
     days = max(1.0, float(np.ptp(observed[0].times_s)) / DAY_S)
-    distrust = 1 + unexplained_share(fit, observed) / GOOD / days
+    distrust = 1 + unexplained_share(fit, observed) / DISTRUSTED / days
 
     atlas = _atlas(site, fit, causes, trained, heard, distrust)
     files = {name: data for each in heard for name, data in each.files.items()}

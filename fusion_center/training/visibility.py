@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fusion_center.diagnosis.chances import LEAST_ERROR
 from fusion_center.diagnosis.sequential import alarm_level
 from fusion_center.training.baseline import given_pattern
 from fusion_center.training.calibration import lasting_windows
@@ -24,7 +25,7 @@ STATES, MIXTURES = 6, 80  # of the drawn weather
 NOISE_TOGETHER = 2.0  # the gateways feel the same gusts, so their noise adds up to this many times more
 AS_BUILT = 0.3  # the share of its predicted strength that nine members in ten show, as they were built
 SURE_APART = 4.0  # standard deviations
-MODEL_ERROR = 0.15  # the share of a signature by which the real structure's may differ from the model's
+MODEL_ERROR = 2 * LEAST_ERROR  # signatures nearer than this share of their size divide the probability
 
 
 @dataclass(frozen=True)
