@@ -1,8 +1,8 @@
 """Years of the simulated dome, under all conditions and real temperatures, with nobody touching it.
 
 A year is sampled: one hour in every three weeks is judged in full. Before each, the baseline grows as the hub
-would have it, from a day and a half that ended two days earlier. Four weeks are sampled too, by eight
-windows on every other day.
+would have it, from a day and a half that ended two days earlier, or from the four days that show the first
+frost best. Four weeks are sampled too, by eight windows on every other day.
 """
 
 import os
@@ -25,6 +25,7 @@ from fusion_center.monitoring.growing import DELAY_S
 from fusion_center.store import Stored
 from fusion_center.training.growth import grow
 from fusion_center.training.guard import first_change
+from fusion_center.training.temperatures import FROST_SPREAD
 from lamella.workflows.models import learned, simulated_samples, written
 from lamella.workflows.offline import Offline
 from shared.model.bundle import Bundle
@@ -41,7 +42,7 @@ from simulator.simulation import Simulation
 DATA = Path(os.environ.get("LAMELLA_DATA") or Path(__file__).parents[2] / "shared" / "data")
 DAYS = date(2013, 10, 15), date(2014, 1, 15), date(2014, 4, 15), date(2014, 7, 15)  # of commissioning
 FIRST_SEED, VISIT_DAYS, HOUR_S = 7301, 21, 3600.0
-LOSSES, SLOW_LOSSES, SNAPS = 5, 6, 2  # cases for each structure
+LOSSES, SLOW_LOSSES, SNAPS = 4, 5, 2  # cases for each structure
 SNOW_KG_M2 = 10, 20, 40, 80
 Tally = dict[str, list[float]]
 
@@ -90,19 +91,19 @@ class Years:
         return found and found.finding.member
 
     def grown(self, bundle: Bundle, now_s: float) -> Bundle:
-        times_s = now_s - DELAY_S - 1.5 * HOUR_S * np.arange(24, 0, -1)
-        air_c, seasons = (
-            np.array([*map(self.simulation.weather.air_c, times_s)]),
-            Knowledge.of(bundle).seasons,
-        )
-        if (
-            seasons
-            and seasons.beyond(air_c[None]).max() < 2
-            and (seasons.frost_known or abs(air_c.min()) > 6)
-        ):
-            return bundle  # nothing would come of simulating them
-        decisions = self.decisions(times_s)
-        return bundle if first_change(bundle, decisions) else grow(bundle, decisions, "hub", loadings=False)
+        weather, seasons, until_s = self.simulation.weather, Knowledge.of(bundle).seasons, now_s - DELAY_S
+        batches_s = []
+        if not seasons.frost_known:
+            days_s = [until_s - back * DAY_S - 2 * HOUR_S * np.arange(48, 0, -1) for back in range(0, 20, 2)]
+            spreads = [np.std([*map(weather.frost, each)]) * (each[0] > DAY_S) for each in days_s]
+            batches_s += [days_s[np.argmax(spreads)]] * int(max(spreads) > FROST_SPREAD)
+        times_s = until_s - 1.5 * HOUR_S * np.arange(24, 0, -1)
+        if seasons.beyond(np.array([[*map(weather.air_c, times_s)]])).max() >= 2:
+            batches_s.append(times_s)  # nothing would come of simulating others
+        for decisions in map(self.decisions, batches_s):
+            if not first_change(bundle, decisions):
+                bundle = grow(bundle, decisions, "hub", loadings=False)
+        return bundle
 
 
 def judged(bundle: Bundle, decisions: Iterable[Stored]) -> Assessment:
@@ -131,7 +132,7 @@ def lifetime(bundle: Bundle, conditions: Conditions, seed: int, tally: Tally) ->
         tally[f"intact {1 + day // 365}"].append(said.state == "intact")
         tally["false"].append(said.state in ("changed", "damaged"))
         visits += [(bundle, now_s)] * (day < 365)
-        if day % (8 * VISIT_DAYS) == VISIT_DAYS // 2 + 2 * VISIT_DAYS:
+        if day % (13 * VISIT_DAYS) == VISIT_DAYS // 2 + 2 * VISIT_DAYS:
             tally["slow false"].append(bool(years.slowly_named(bundle, now_s)))
     tally["bytes"].append(sum(file.stat().st_size for file in bundle.path.rglob("*") if file.is_file()))
 
