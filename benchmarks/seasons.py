@@ -44,6 +44,8 @@ DAYS = date(2013, 10, 15), date(2014, 1, 15), date(2014, 4, 15), date(2014, 7, 1
 FIRST_SEED, VISIT_DAYS, HOUR_S = 7301, 21, 3600.0
 LOSSES, SLOW_LOSSES, SNAPS = 4, 5, 2  # cases for each structure
 SNOW_KG_M2 = 10, 20, 40, 80
+SLOW_DAYS = 243, 180  # on the first, a loss of 30% a year reaches 20%
+Visits = list[tuple[Bundle, float]]
 Tally = dict[str, list[float]]
 
 
@@ -84,11 +86,29 @@ class Years:
     ) -> Assessment:
         return judged(bundle, self.hours(bundle, start_s, hours, scenario))
 
-    def slowly_named(self, bundle: Bundle, now_s: float, scenario: Scenario = HEALTHY) -> str | None:
-        """By the four weeks until now."""
+    def watched(self, bundle: Bundle, now_s: float, scenario: Scenario = HEALTHY) -> Bundle:
+        """With the slow loss on record that the four weeks until now leave. Nothing is written."""
         times_s = (now_s // DAY_S - np.arange(27, 0, -2)[:, None] + (np.arange(8) + 0.5) / 8) * DAY_S
         found = slow_loss(bundle, self.decisions(times_s.ravel(), scenario))
-        return found and found.finding.member
+        record = bundle.manifest.commissioning.model_copy(update={"slow_loss": found})
+        return replace(bundle, manifest=bundle.manifest.model_copy(update={"commissioning": record}))
+
+    def slowly_named(self, visits: Visits, member: str) -> str | None:
+        """Who is named as it loses 30% a year, in the last weeks before 20% or at earlier looks."""
+        for day in SLOW_DAYS:
+            then = [bundle for bundle, now_s in visits if now_s < day * DAY_S][-1]
+            loss = Scenario(damage={member: 0.3 * (day - 14) / 365})  # half-way through the four weeks
+            if found := on_record(self.watched(then, day * DAY_S, loss)):
+                return found
+        return None
+
+    def still_named(self, bundle: Bundle, since_s: float, member: str, loss: Scenario) -> bool:
+        """Three months later: by two hours, or else by the record that its first four weeks made."""
+        later_s = since_s + 91 * DAY_S
+        if member in named(self.look(bundle, later_s, loss, 2)):
+            return True
+        bundle = self.watched(bundle, since_s + 28 * DAY_S, loss)
+        return on_record(self.watched(bundle, later_s, loss)) == member
 
     def grown(self, bundle: Bundle, now_s: float) -> Bundle:
         weather, seasons, until_s = self.simulation.weather, Knowledge.of(bundle).seasons, now_s - DELAY_S
@@ -117,6 +137,11 @@ def named(said: Assessment) -> list[str]:
     return [finding.member for finding in said.findings]
 
 
+def on_record(bundle: Bundle) -> str | None:
+    slow = bundle.manifest.commissioning.slow_loss
+    return slow and slow.finding.member
+
+
 def lifetime(bundle: Bundle, conditions: Conditions, seed: int, tally: Tally) -> None:
     years, rng, members = (
         Years(bundle, conditions, seed),
@@ -133,7 +158,7 @@ def lifetime(bundle: Bundle, conditions: Conditions, seed: int, tally: Tally) ->
         tally["false"].append(said.state in ("changed", "damaged"))
         visits += [(bundle, now_s)] * (day < 365)
         if day % (13 * VISIT_DAYS) == VISIT_DAYS // 2 + 2 * VISIT_DAYS:
-            tally["slow false"].append(bool(years.slowly_named(bundle, now_s)))
+            tally["slow false"].append(bool(on_record(years.watched(bundle, now_s))))
     tally["bytes"].append(sum(file.stat().st_size for file in bundle.path.rglob("*") if file.is_file()))
 
     for member in rng.choice(members, LOSSES, replace=False).tolist():
@@ -144,13 +169,9 @@ def lifetime(bundle: Bundle, conditions: Conditions, seed: int, tally: Tally) ->
             decisions = years.hours(then, now_s, 4, loss)
         tally["named"].append(found := member in named(judged(then, decisions)))
         tally["refused"].append(bool(first_change(then, decisions)))
-        if found:
-            kept = member in named(years.look(then, later_s := now_s + 91 * DAY_S, loss, 2))
-            tally["kept"].append(kept or years.slowly_named(then, later_s, loss) == member)
-    then = [bundle for bundle, now_s in visits if now_s < 243 * DAY_S][-1]
+        tally["kept"] += [years.still_named(then, now_s, member, loss)] if found else []
     for member in rng.choice(members, SLOW_LOSSES, replace=False).tolist():
-        loss = Scenario(damage={member: 0.3 * (243 - 14) / 365})  # half-way through the weeks before 20%
-        found = years.slowly_named(then, 243 * DAY_S, loss)
+        found = years.slowly_named(visits, member)
         tally["slow"].append(found == member)
         tally["slow wrong"].append(found not in (None, member))
     coldest_s = min(np.arange(2, 365) * DAY_S + 3 * HOUR_S, key=years.simulation.weather.air_c)

@@ -15,7 +15,7 @@ from fusion_center.diagnosis.chances import (
     signature_variance,
 )
 from fusion_center.diagnosis.grades import GradeTables
-from fusion_center.diagnosis.locator import FREEDOM, FURTHER_GAIN, Located, Locator
+from fusion_center.diagnosis.locator import FREEDOM, FURTHER_GAIN, SUSPECT_GAIN, Located, Locator
 from fusion_center.diagnosis.sequential import HOUR, LEAST_SHARE, Test
 from shared.arrays import Flags, Floats
 from shared.model.bundle import Bundle
@@ -109,6 +109,13 @@ class Explainer:
         def size(each: Located) -> float:
             return float(np.linalg.norm(each.effect[:-1, each.course.plateau].mean(axis=1)))
 
+        def fall(each: Located) -> float:
+            return -float(each.effect[-1, each.course.plateau, 0].mean())
+
+        # An even load shows little in the scores. It is real if it lowers the frequencies more than the rest.
+        weighs = self._atlas.kinds[located.likeliest] == "load" and located.gains[-1] >= SUSPECT_GAIN
+        if weighs and fall(located) > sum(fall(each) for each in found if each is not located):
+            return False
         slight = loss_of(located, located.likeliest) < SLIGHT_LOSS
         together = (each for each in found if each.course.onset >= located.course.onset - 2)
         place, most = self._places[located.likeliest], SIGNATURE_ERROR * slight

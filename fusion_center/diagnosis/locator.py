@@ -85,11 +85,17 @@ class Locator:
             found = trial
 
     def _deviate(self, located: Located, others: list[Located]) -> float:
-        """A further cause must pass the same test as the first, on the scores that the others leave."""
-        evidence, effect = self._test.evidence, sum(each.effect[:-1] for each in others)
-        left = replace(evidence, scores=evidence.scores - effect @ self.templates.as_scores)
+        """A further cause must pass the same test as the first, on the evidence that the others leave."""
+        evidence, effect = self._test.evidence, np.sum([each.effect for each in others], axis=0)
+        readings = evidence.readings.copy()
+        readings[..., 0] -= effect[-1, :, 0] / 100
+        scores = evidence.scores - effect[:-1] @ self.templates.as_scores
+        left = replace(evidence, scores=scores, readings=readings)
         test = with_breaks(Test(self._test.residuals, left), self.templates)
-        return float(test.score_deviates[:, located.likeliest].max())
+        deviate = float(test.score_deviates[:, located.likeliest].max())
+        if self.templates.atlas.kinds[located.likeliest] == "load":  # an even one is tested by the stretch
+            return max(deviate, -float(test.reading_deviates[..., 0].min()))
+        return deviate
 
     def left(self, found: list[Located]) -> Floats:
         return self.seen - sum(each.effect for each in found)

@@ -115,6 +115,11 @@ def test_snow_is_a_change_and_no_members_fault(trials, side_deg):
     assert said[-1].grade("A1-A2") == "unknown"
 
 
+def test_even_snow_is_reported_beside_a_member_that_has_failed(trials):
+    said = trials.run(Scenario({"B1-C2": 0.6}, snow=0.08), 8)
+    assert (named(said), bool(said.added_load)) == (["B1-C2"], True)
+
+
 def test_a_soft_support_is_no_distant_members_fault(trials):
     said = trials.run(Scenario(soft={"B0": 0.3}), 8)
     assert said.state in ("changed", "damaged")
