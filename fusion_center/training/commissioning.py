@@ -70,7 +70,9 @@ class Trained:
                 "no natural frequency can be followed closely, so the answer will never be intact: "
                 "give longer recordings, and only the vibration's channels",
             )
-        return (f"a frequency shift of {one:.1%} shows in one window, and one of {hour:.1%} in an hour",)
+        return (
+            f"at best, a frequency shift of {one:.1%} shows in one window, and one of {hour:.1%} in an hour",
+        )
 
 
 def train(

@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 from scipy import stats
 
-from fusion_center.training.poles import learn_poles
+from fusion_center.training.poles import FREQUENCY, SHAPE, learn_poles
 from shared.arrays import Complexes, Flags, Floats
 from shared.errors import InputError
 from shared.model.pattern import FLOOR, powers
@@ -25,7 +25,7 @@ NEAR_STRETCH = 0.003  # windows whose bands were off by about this much, or less
 STEADY_BURST = 5.0  # from here on, windows hold blows, after which a real mode is as steady as a hum
 STEADIEST_STRETCH, CLOSE_PEAKS = 0.0006, 0.05  # see `_misleading`
 BLOW = 4.0  # times the usual burst
-SHORT_BASELINE = 3.0  # the poles' lasting scatter counts up to this many times, after much less than a day
+SHORT_BASELINE = 3.0  # what a healthy mode may do counts up to this many times, after less than a day
 TELLING_SPREAD = 4.0  # nothing is learned from a reading whose variance is more times the usual than this
 
 
@@ -64,8 +64,12 @@ class Observed:
     def least_apart(self, noise: Floats) -> Floats:
         """The least lasting scatter of the readings that are `apart`, given the variance of one window's."""
         variances = self.poles.variances[1:]
-        lasting = np.sqrt(np.maximum(variances - noise / self.poles.windows, variances / 2))
-        return lasting * np.interp(np.ptp(self.times_s), [0, DAY_S], [SHORT_BASELINE, 1])
+        lasting = np.maximum(variances - noise / self.poles.windows, variances / 2)
+        unseen = np.interp(np.ptp(self.times_s), [0, DAY_S], [SHORT_BASELINE**2 - 1, 0])
+        scatter: Floats = np.sqrt(
+            lasting + unseen * np.where(self.poles.followed[:, 1] < 0, FREQUENCY, SHAPE) ** 2
+        )
+        return scatter
 
     def mean_covariances(self) -> Complexes:
         """With every window as loud as the usual one."""

@@ -23,6 +23,7 @@ SLOPE_ERROR = 0.3  # outside the known temperatures, a slope may be off by this 
 FROST_RISE, FROST_ERROR = 0.015, 0.005  # of the frequencies, until it has been measured
 WIDEST = 3.0  # standard deviations within which every healthy reading must lie
 STEEL_C = 1.0  # the standard deviation of the structure's temperature about its thermometers', at the least
+OTHER_WINDS = 2.0  # winds that the baseline never saw multiply the lasting variance of single modes
 ONE_DAY = 1.5  # a day shows only some of the weather: its readings' lasting variance counts so many times
 ONE_SKY = 4.0  # and a gauge's, which the sun moves, and the sun was that of one day's clouds
 
@@ -90,6 +91,7 @@ def follow_readings(site: Site, index: int, observed: Sequence[Observed], run: i
     least[:shifts][lost[:shifts] | np.pad(own.tones, (1, own.poles.count))] = np.inf
     unseen_days = np.where(is_shift, ONE_DAY, ONE_SKY) ** (1 / days)
     scatter = replace(scatter, lasting=np.maximum(scatter.lasting * unseen_days, least))
+    scatter = replace(scatter, lasting=scatter.lasting * np.where(own.apart, OTHER_WINDS, 1))
     # Frost moves a gauge as the heat does: by holding the structure more firmly.
     frost_errors = np.where(is_shift, errors[2], np.minimum(errors[2], STEEL_C * np.abs(trend.slopes)))
     unseen = np.var(terms[:, 1:] @ slopes[1:], axis=0)

@@ -210,4 +210,4 @@ def _tonnes(assessment: Assessment) -> float:
 
 def _blindness(assessment: Assessment) -> tuple[float, ...]:
     seen = assessment.coverage
-    return (seen.unseen, seen.loss or 0, seen.frequency_shift or 0) if seen else ()
+    return (seen.unseen, seen.loss or 0, -len(seen.frequencies_hz), seen.frequency_shift or 0) if seen else ()

@@ -89,7 +89,9 @@ class Poles:
             changes[0] = stretch = stretch + step
             if not abs(step) > SETTLED:
                 break
-        return changes, (variances / self.variances).clip(1, MOST_SPREAD)
+        spreads = variances / self.variances
+        changes[(spreads > MOST_SPREAD) & np.isfinite(changes)] = 0  # they say nothing, and may be any size
+        return changes, spreads.clip(1, MOST_SPREAD)
 
     def match(self, lagged: Floats) -> Matched:
         """Weighted by the window's own noise, so that whatever this loading makes loud is shut out."""
