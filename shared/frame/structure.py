@@ -89,7 +89,7 @@ class Structure:
             elif frame.bearings[name].joint in soft:
                 soft[frame.bearings[name].joint] *= 1 - loss
             if loss < 0:
-                grips -= loss * np.sum(self._slides(name) ** 2, axis=1)
+                grips -= loss * np.sum(self.slides(name) ** 2, axis=1)
         return self.changed(stiffness=stiffness, soft=soft, loose=loose, grips=grips)
 
     def _check(self, name: str, loss: float) -> None:
@@ -107,11 +107,11 @@ class Structure:
                 + ", or one below 0 for a bearing that has seized" * bearing
             )
         if loss < 0 and not (
-            name in frame.part_index or frame.bearings[name].joint in self.soft or self._slides(name).size
+            name in frame.part_index or frame.bearings[name].joint in self.soft or self.slides(name).size
         ):
             raise InputError(f"bearing {name} cannot seize, as it is drawn fixed: name one that can slide")
 
-    def _slides(self, bearing: str) -> Floats:
+    def slides(self, bearing: str) -> Floats:
         """A column for each way in which it slides freely: a spring as stiff as the frame is there."""
         support = self.frame.bearings[bearing]
         moves, springs = self.frame.freedom(support.joint, "x") + np.arange(3), support.springs

@@ -39,7 +39,9 @@ class Causes:
         drawn, parts = set(site.part_names), [(i, p) for i, p in enumerate(frame.parts) if p.kind != "link"]
         every = [Cause(p.name, "part" if p.name in drawn else "support", p.region, i) for i, p in parts]
         every += [
-            Cause(p.name, "seized", p.region, i) for i, p in parts if p.kind == "bearing" and p.name in drawn
+            Cause(p.name, "seized", p.region, i)
+            for i, p in parts
+            if p.kind == "bearing" and (p.name in drawn or fit.dynamics.structure.slides(p.name).size)
         ]
         places = (True, False) if frame.roof_m2.any() else (False,)
         every += [
@@ -86,4 +88,5 @@ class Causes:
             if self.gauges
             else np.zeros((len(sizes), 0))
         )
-        return Effect(self.changes.weakened(cause.part, losses), read)
+        changed = self.changes.seized if cause.kind == "seized" else self.changes.weakened
+        return Effect(changed(cause.part, losses), read)

@@ -31,13 +31,22 @@ class Changes:
 
     def weakened(self, part: int, losses: Sequence[float]) -> Floats:
         """A density for each loss."""
-        felt, driven = self._factors(part, losses)
+        return self._densities(self._healthy.main_strains(part), losses)
+
+    def seized(self, part: int, losses: Sequence[float]) -> Floats:
+        """The same for a bearing's gains, by which it also grips wherever it was free to slide."""
+        healthy = self._healthy
+        slides = healthy.structure.slides(healthy.frame.parts[part].name)
+        return self._densities(np.hstack([healthy.main_strains(part), slides]), losses)
+
+    def _densities(self, strains: Floats, losses: Sequence[float]) -> Floats:
+        felt, driven = self._factors(strains, losses)
         own = driven @ driven.conj().swapaxes(1, 2) @ felt.conj().swapaxes(2, 3)
         return self.density + self._bands.crossed(felt, driven @ self._adjoint + own / 2)
 
     def transfers(self, part: int, losses: Sequence[float]) -> Complexes:
         """(losses, frequencies, channels, inputs)"""
-        felt, driven = self._factors(part, losses)
+        felt, driven = self._factors(self._healthy.main_strains(part), losses)
         transfers: Complexes = self._transfer + felt @ driven
         return transfers
 
@@ -65,10 +74,9 @@ class Changes:
             densities.append(self._bands.density(transfer * self._colours))
         return np.array(densities)
 
-    def _factors(self, part: int, losses: Sequence[float]) -> tuple[Complexes, Complexes]:
-        """For each loss, how the sensors feel the part's strains; and how the loads drive those."""
+    def _factors(self, strains: Floats, losses: Sequence[float]) -> tuple[Complexes, Complexes]:
+        """For each loss, how the sensors feel a part's strains; and how the loads drive those."""
         healthy, low = self._healthy, self._response
-        strains = healthy.main_strains(part)
         bent, modal = healthy.structure.displace(strains), healthy.shapes.T @ strains
 
         def between(outputs: Floats, inputs: Floats, static: Floats) -> Complexes:

@@ -56,7 +56,8 @@ class Dynamics:
         squares, shapes = (
             structure.modes_near(like.shapes) if like else structure.modes_below(STIFF_ABOVE * self.top_hz)
         )
-        self.squares, self.shapes = squares[:MOST_MODES], np.ascontiguousarray(shapes[:, :MOST_MODES])
+        self.squares: Floats = squares[:MOST_MODES]
+        self.shapes: Floats = np.ascontiguousarray(shapes[:, :MOST_MODES])
         self.hz: Floats = np.sqrt(self.squares) / (2 * np.pi)
         self._sensed = mounting @ self.frame.sensed
         self.outputs: Floats = self._sensed @ self.shapes

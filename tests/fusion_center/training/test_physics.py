@@ -7,13 +7,16 @@ import pytest
 
 from fusion_center.training.fitness import fitness_of
 from fusion_center.training.observed import observe
+from fusion_center.training.physics.causes import Causes
 from fusion_center.training.physics.changes import Changes
+from fusion_center.training.physics.dynamics import Dynamics
 from fusion_center.training.physics.fitting import fit_frame
 from fusion_center.training.physics.gateways import Gateways
 from fusion_center.training.physics.slopes import slopes
 from lamella.workflows.models import simulated_samples
 from shared.frame.snow import snow_cover
 from shared.model.pattern import FLOOR
+from shared.site_files.regions import changed
 from simulator.conditions import CONDITIONS
 from simulator.simulation import Simulation
 from tests.support.structures import tower
@@ -73,6 +76,19 @@ def test_a_low_rank_change_is_the_model_solved_again(windy):
     assert np.linalg.norm(own - solved) < 0.1 * np.linalg.norm(solved)  # damping follows the change otherwise
     sagged_m = exact.structure.sag_m - fit.dynamics.structure.sag_m
     assert changes.sags_m(7, [0.5])[0] == pytest.approx(sagged_m, abs=1e-9)
+
+
+def test_a_sliding_bearing_is_tried_seized_as_the_model_solved_again_has_it(windy):
+    site = tower()
+    slider = site.supports[0].model_copy(update={"fixed": ("y", "z")})
+    site = changed(site, supports=(slider, *site.supports[1:]))
+    fit = fit_frame(site, [each.mean_covariances() for each in windy[1]], as_drawn=True)
+    causes, healthy = Causes(site, fit), fit.dynamics
+    (cause,) = (each for each in causes.every if each.kind == "seized")
+    exact = Dynamics(healthy.structure.damaged({slider.joint: -9}), healthy.damping, healthy.mounting)
+    densities = [causes.effect(cause, np.array([0.9])).densities[0], fit.density(exact)]
+    own, solved = np.hstack(Gateways(fit, FLOOR).ratios(np.array(densities)))
+    assert np.linalg.norm(own - solved) < 0.2 * np.linalg.norm(solved)
 
 
 def test_added_load_is_the_model_solved_again(windy):
