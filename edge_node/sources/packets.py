@@ -23,7 +23,8 @@ class _Row:
     position: float
     length: int
     arrived_s: float
-    parts: dict[str, Floats] = field(default_factory=dict)
+    parts: dict[str, Floats] = field(default_factory=dict)  # until it is released
+    digests: dict[str, int] = field(default_factory=dict)  # of the parts: enough to know a repeat by
 
 
 class Assembler:
@@ -46,7 +47,8 @@ class Assembler:
         """Raises ValueError for a packet that is too late, repeated, or of another length than its peers."""
         behind = 0.0 if self._expected is None else self._expected - position
         known = [*self._waiting, *(self._released if behind > self.slack else ())]
-        if any(self._contradicts(row, channel, position, values) for row in known):
+        digest = hash(values.tobytes())
+        if any(self._contradicts(row, channel, position, len(values), digest) for row in known):
             self._begin_anew()
         elif self.slack < behind < self._stale:
             raise ValueError("late")
@@ -55,18 +57,16 @@ class Assembler:
             self._waiting.append(row := _Row(position, len(values), arrived_s))
         if channel in row.parts or len(values) != row.length:
             raise ValueError("repeated, or unlike its peers")
-        row.parts[channel] = values
+        row.parts[channel], row.digests[channel] = values, digest
 
     def take(self, now_s: float) -> list[Block]:
         ready, self._ready = self._ready, []
         return ready + [self._release(row) for row in iter(lambda: self._next(now_s), None)]
 
-    def _contradicts(self, row: _Row, channel: str, position: float, values: Floats) -> bool:
+    def _contradicts(self, row: _Row, channel: str, position: float, length: int, digest: int) -> bool:
         """Other samples for the same time are no repeat: the sender's clock or counter was set back."""
-        shared = min(row.position + row.length, position + len(values)) - max(row.position, position)
-        if channel not in row.parts or shared <= self.slack:
-            return False
-        return not np.array_equal(row.parts[channel], values, equal_nan=True)
+        shared = min(row.position + row.length, position + length) - max(row.position, position)
+        return shared > self.slack and row.digests.get(channel, digest) != digest
 
     def _begin_anew(self) -> None:
         self._ready = self.take(np.inf)
@@ -98,6 +98,7 @@ class Assembler:
         self._expected = row.position + row.length
         missing = np.full(row.length, np.nan)
         values = np.column_stack([row.parts.get(name, missing) for name in self._channels])
+        row.parts.clear()
         skipped = round(ahead) if ahead > self.slack and not uneven else 0
         if self.slack > EXACT:
             skipped = row.length * round(skipped / row.length)
