@@ -32,6 +32,7 @@ from simulator.dome import dome
 from simulator.scenario import Scenario
 
 HOURS, WINDOWS, EVERY_H = 64, 9, 6  # a hub has twice the hours in that time, and twice the windows in each
+APRIL = 2  # the dome of the seasons' benchmark that is used
 TRIALS, STRUCK = 8, "J14"
 CREEPING = 0.15  # the loss that the weakened member reaches, in three steps
 
@@ -75,7 +76,7 @@ def compared(first: Bundle, conditions: Conditions, seed: int, folder: Path) -> 
 
 
 def measure() -> list[Figure]:
-    site, conditions, seed = dome("field"), conditions_from(DAYS[-1]), FIRST_SEED + len(DAYS) - 1
+    site, conditions, seed = dome("field"), conditions_from(DAYS[APRIL]), FIRST_SEED + APRIL
     with tempfile.TemporaryDirectory() as name:
         first = written(Path(name, "first"), site, commissioning_day(site, conditions, seed), ())
         return compared(first, conditions, seed, Path(name))

@@ -44,8 +44,7 @@ DAYS = date(2013, 10, 15), date(2014, 1, 15), date(2014, 4, 15), date(2014, 7, 1
 FIRST_SEED, VISIT_DAYS, HOUR_S = 7301, 21, 3600.0
 LOSSES, SLOW_LOSSES, SNAPS = 4, 5, 2  # cases for each structure
 SNOW_KG_M2 = 10, 20, 40, 80
-SLOW_DAYS = 243, 180  # on the first, a loss of 30% a year reaches 20%
-Visits = list[tuple[Bundle, float]]
+SLOW_DAY = 243  # on which a loss of 30% a year reaches 20%
 Tally = dict[str, list[float]]
 
 
@@ -92,15 +91,6 @@ class Years:
         found = slow_loss(bundle, self.decisions(times_s.ravel(), scenario))
         record = bundle.manifest.commissioning.model_copy(update={"slow_loss": found})
         return replace(bundle, manifest=bundle.manifest.model_copy(update={"commissioning": record}))
-
-    def slowly_named(self, visits: Visits, member: str) -> str | None:
-        """Who is named as it loses 30% a year, in the last weeks before 20% or at earlier looks."""
-        for day in SLOW_DAYS:
-            then = [bundle for bundle, now_s in visits if now_s < day * DAY_S][-1]
-            loss = Scenario(damage={member: 0.3 * (day - 14) / 365})  # half-way through the four weeks
-            if found := on_record(self.watched(then, day * DAY_S, loss)):
-                return found
-        return None
 
     def still_named(self, bundle: Bundle, since_s: float, member: str, loss: Scenario) -> bool:
         """Three months later: by two hours, or else by the record that its first four weeks made."""
@@ -170,8 +160,10 @@ def lifetime(bundle: Bundle, conditions: Conditions, seed: int, tally: Tally) ->
         tally["named"].append(found := member in named(judged(then, decisions)))
         tally["refused"].append(bool(first_change(then, decisions)))
         tally["kept"] += [years.still_named(then, now_s, member, loss)] if found else []
+    then = [bundle for bundle, now_s in visits if now_s < SLOW_DAY * DAY_S][-1]
     for member in rng.choice(members, SLOW_LOSSES, replace=False).tolist():
-        found = years.slowly_named(visits, member)
+        loss = Scenario(damage={member: 0.3 * (SLOW_DAY - 14) / 365})  # half-way through the four weeks
+        found = on_record(years.watched(then, SLOW_DAY * DAY_S, loss))
         tally["slow"].append(found == member)
         tally["slow wrong"].append(found not in (None, member))
     coldest_s = min(np.arange(2, 365) * DAY_S + 3 * HOUR_S, key=years.simulation.weather.air_c)
