@@ -10,13 +10,14 @@ from edge_node.scoring.faults import FaultFinder
 from edge_node.scoring.hours import SPARING, Hours, Rota
 from edge_node.scoring.inference import Svms
 from shared.arrays import Floats
-from shared.model.baseline import Baseline
+from shared.model.baseline import Baseline, ceiling_file
 from shared.model.bundle import Bundle
 from shared.model.loadings import Loadings
 from shared.model.pattern import Departure, explained, leak, powers, usable, usable_bands
 from shared.protocol.decision import Decision
 from shared.signals.blocks import Window
 from shared.signals.modes import Tracker
+from shared.signals.resonance import new_resonance_hz
 from shared.signals.sample import Sample, Sampler
 from shared.signals.stretch import stretch_of
 
@@ -57,6 +58,8 @@ class _Judge:
             self._hours = Hours(rota, bundle.manifest.sampling.window_s)
         self._tracker = Tracker(sampler.summariser, baseline.modes)
         self._finder = FaultFinder(bundle.site, gateway, baseline)
+        name = ceiling_file(gateway)
+        self._ceiling_db = bundle.arrays(name)["db"] if name in bundle.manifest.files else None
         # A labelled state may differ from the healthy one by a common shift alone.
         self.outline = None if bundle.manifest.kind == "labels" else baseline.norms.outline
 
@@ -132,8 +135,15 @@ class _Judge:
             "novelty": float(np.nan_to_num(np.abs(shown) / norms.limits).max()),
             "band_db": _halves(band_db),
             "frequencies_hz": tuple(map(_finite, modes.frequencies_hz)),
+            "resonance_hz": self._resonance_hz(sample, stretch),
             "curvature": tuple(map(_finite, modes.curvature)),
         }
+
+    def _resonance_hz(self, sample: Sample, stretch: float) -> float | None:
+        if self._ceiling_db is None:
+            return None
+        summariser = self._sampler.summariser
+        return new_resonance_hz(summariser.hz, summariser.power(sample.summary), stretch, self._ceiling_db)
 
 
 def _finite(value: float) -> float | None:

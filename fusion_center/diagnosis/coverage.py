@@ -39,7 +39,7 @@ class Checked:
             self.parts &= ~doubted
         members = self.parts & residuals.members
         checked = int(np.count_nonzero(members))
-        self._heard = heard = Heard() if checked else frequencies_heard(test, working)
+        self.heard = heard = Heard() if checked else frequencies_heard(test, working)
         self.coverage = Coverage(
             members_checked=checked if residuals.member_count else None,
             members=residuals.member_count or None,
@@ -56,14 +56,14 @@ class Checked:
         residuals, usual, now = self._test.residuals, self._usually_in_sight, self._in_sight
         # With a frame only members earn it: sound connections and bearings say nothing of those.
         earning = residuals.members if residuals.locates else residuals.watched
-        if (usual & earning).any() and (residuals.locates or self._heard.finest > COARSEST_SHIFT):
+        if (usual & earning).any() and (residuals.locates or self.heard.finest > COARSEST_SHIFT):
             if _is_few(now, usual) or _is_few(now & earning, usual & earning):
                 return "the shaking is too weak, or too unlike the baseline's, to check the structure"
             waiting = np.count_nonzero(now & ~self.parts)
             return f"too few windows so far to check {waiting} of the parts in sight" if waiting else None
         if residuals.locates:
             return "the sensors cannot check any member for a moderate loss: see `lamella check`"
-        return self._heard.lacking()
+        return self.heard.lacking()
 
     def _precisions(self, counts: Floats, weights: Floats) -> Floats:
         """Of so many windows, of so much weight in all, each given as (cases, gateways): (cases, scores)."""

@@ -20,6 +20,22 @@ class Heard:
     shift: float | None = None  # this one would have shown in all frequencies together,
     frequencies_hz: tuple[float, ...] = ()  # and in any one of these
     lost_hz: float | None = None  # a mode of the baseline that no gateway finds
+    new_hz: float | None = None  # a resonance that the baseline lacks
+    new_all_hour: bool = False
+
+    def moved_far(self) -> str | None:
+        """A load may bring a resonance of its own, or leave a mode unshaken; both at once are a change."""
+        if not (self.lost_hz and self.new_all_hour):
+            return None
+        return f"the mode of {self.lost_hz:.3g} Hz has gone, and there is a new one at {self.new_hz:.3g} Hz"
+
+    def doubt(self) -> str | None:
+        if not self.new_hz:
+            return None
+        return (
+            f"there is a new resonance at {self.new_hz:.3g} Hz: "
+            "a member may have broken, unless a new machine or load shakes the structure there"
+        )
 
     def lacking(self) -> str | None:
         """Why this is not enough for `intact`."""
@@ -41,8 +57,10 @@ def frequencies_heard(test: Test, working: Flags) -> Heard:
     hz = np.where(working[:, None] & np.isfinite(residuals.reading_lasting), residuals.reading_hz, np.nan)
     limits = test.alarm * test.errors[:, HOUR] / np.where(residuals.apart, READ_SHARE, 1)
     finest = float(limits[hz >= 0].min(initial=np.inf))
+    new = [_new_hz(test, span) for span in range(HOUR, -1, -1)]  # the longest span first
+    new_hz = next(filter(None, new), None)
     if finest > 1:
-        return Heard(finest)
+        return Heard(finest, new_hz=new_hz)
     coarsest = np.where(residuals.apart, COARSEST_APART, max(COARSEST_SHIFT, finest))
     single = (hz > 0) & (limits <= coarsest)
     # A peak shows a shift of all frequencies too, but a mode that is held against the others does not.
@@ -55,7 +73,17 @@ def frequencies_heard(test: Test, working: Flags) -> Heard:
         _lost_hz(
             hz[whole], np.isfinite(test.evidence.readings[whole, : test.lengths[HOUR]]).sum(axis=1) == 0
         ),
+        new_hz,
+        bool(new[0]),
     )
+
+
+def _new_hz(test: Test, span: int) -> float | None:
+    """A resonance that some gateway has heard in most of a span's windows."""
+    hz = test.evidence.resonances_hz[:, : test.lengths[span]]
+    heard = np.isfinite(hz)
+    heard &= (2 * heard.sum(axis=1) > test.counts[:, span])[:, None]
+    return float(np.quantile(hz[heard], 0.5, method="lower")) if heard.any() else None
 
 
 def _lost_hz(hz: Floats, unread: Flags) -> float | None:

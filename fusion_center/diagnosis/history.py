@@ -17,7 +17,7 @@ from shared.signals.poles import MOST_SPREAD
 STEP = 1 / 32  # scores are kept as 16-bit counts of this, which is far below their noise
 STRANGE_WEIGHT = 0.1  # under `all` conditions, a few healthy windows in a thousand count for less
 LARGEST, HOTTEST_C = 1e9, 1e3
-_FIELDS = 3  # before a row's readings: weight, temperature and energy
+_FIELDS = 4  # before a row's readings: weight, temperature, energy and new resonance
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Evidence:
     weights: Floats  # of the scores, 1 for a usual window; 0 where the vibration was not judged
     scores: Floats
     energies: Floats
+    resonances_hz: Floats  # see `Decision`; NaN where there is none
     readings: Floats  # NaN where there is none
     beyond_c: Floats  # how far outside the baseline's temperatures; NaN where those are known and this is not
     expected: Expected | None  # by the seasons; its means have been taken out of the readings
@@ -47,7 +48,10 @@ class Evidence:
 
     def only(self, ages: Flags) -> Self:
         return replace(
-            self, weights=self.weights * ages, readings=np.where(ages[:, None], self.readings, np.nan)
+            self,
+            weights=self.weights * ages,
+            resonances_hz=np.where(ages, self.resonances_hz, np.nan),
+            readings=np.where(ages[:, None], self.readings, np.nan),
         )
 
 
@@ -86,8 +90,8 @@ class History:
                 return
         times_s[place] = time_s
         weight = 1 / max(decision.spread, 0.1) if decision.shifts else 0.0
-        others = (_bounded(each, LARGEST) for each in (decision.energy, *readings.tolist()))
-        row = [weight, temperature_c, *others]
+        others = decision.energy, decision.resonance_hz, *readings.tolist()
+        row = [weight, temperature_c, *(_bounded(each, LARGEST) for each in others)]
         self._rows[gateway, place] = row + [math.nan] * (self._rows.shape[2] - len(row))
         self._scores[gateway, place] = np.minimum(np.maximum(np.rint(scores / STEP), -32767), 32767)
         if self._reading_weights is not None:
@@ -110,7 +114,7 @@ class History:
         scores *= STEP
         readings, beyond_c, expected = self._compensated(rows[..., _FIELDS:], rows[..., 1], heard, newest_s)
         weights = np.where(heard, rows[..., 0], 0)
-        arrays = heard, weights, scores, rows[..., 2], readings, beyond_c
+        arrays = heard, weights, scores, rows[..., 2], rows[..., 3], readings, beyond_c
         if (weighed := self._reading_weights) is not None:
             weighed = weighed.reshape(times_s.size, -1).take(places, axis=0)
         return Evidence(newest_s, self._window_s, self._faults, *arrays, expected, weighed)

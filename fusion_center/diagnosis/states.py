@@ -75,11 +75,13 @@ class Judgement:
         checked, change = Checked(test, working, said.doubted), self._change(moved)
         label = said.findings[0].member if said.findings else self._label() if change == "lasting" else None
         doubts = [*[WAITING] * (change == "new"), *filter(None, troubles), *blind]
+        moved_far, new_resonance = checked.heard.moved_far(), checked.heard.doubt()
+        doubts += filter(None, [moved_far or new_resonance])
 
         state: State
         if label:
             state = "damaged"
-        elif change == "lasting" or said.added_load:
+        elif change == "lasting" or said.added_load or moved_far:
             state = "changed"
         else:
             doubts = doubts or [*filter(None, [checked.lacking()])]
@@ -125,7 +127,7 @@ class Judgement:
             reasons = [*dict.fromkeys(said.reasons), *self._changes(moved)]
         if said.added_load:
             reasons.append(f"the change is most like {said.added_load.in_words()}, such as snow")
-        return [UNEXPLAINED] if state == "changed" and not reasons else reasons
+        return [UNEXPLAINED] if state == "changed" and change == "lasting" and not reasons else reasons
 
     def _troubles(self) -> Iterator[str | None]:
         """For each gateway, why it has no current evidence from working sensors."""

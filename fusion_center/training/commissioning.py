@@ -24,7 +24,7 @@ from fusion_center.training.readings import Followed, follow_readings
 from fusion_center.training.scored import Scored
 from fusion_center.training.steps import Change, part_step, reading_step
 from shared.arrays import Floats
-from shared.model.baseline import Baseline, Norms, baseline_file
+from shared.model.baseline import Baseline, Norms, baseline_file, ceiling_file
 from shared.model.bundle import SEASONS, Kind, npz
 from shared.model.record import Commissioning
 from shared.progress import Progress, quiet
@@ -129,6 +129,8 @@ def train(
         files[baseline_file(gateway.name)] = Baseline(
             each.pattern, norms, readings.trend, own.modes, own.poles
         ).to_bytes()
+        if own.ceiling_db is not None:
+            files[ceiling_file(gateway.name)] = npz({"db": own.ceiling_db})
     windows = min(len(each.times_s) for each in observed)
     kind: Kind = "labels" if labelled else "frame" if site.members else "baseline"
     return Trained(files, residuals, fitness, windows, site.sampling.window_s, kind, step)

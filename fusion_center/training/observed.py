@@ -14,6 +14,7 @@ from shared.errors import InputError
 from shared.model.pattern import FLOOR, powers
 from shared.signals import modes
 from shared.signals.poles import Poles
+from shared.signals.resonance import ceiling_db, prominence_db
 from shared.signals.sample import Sample, Sampler
 from shared.signals.stretch import stretch_of, usual_outline
 from shared.site import Site
@@ -41,6 +42,7 @@ class Observed:
     covariances: Complexes
     slips: Floats  # how far the frequencies had moved, beyond how far the bands were moved with them
     readings: Floats  # see `Baseline`; NaN where there is none
+    ceiling_db: Floats | None = None  # for new resonances, where they are looked for
 
     @property
     def shift_count(self) -> int:
@@ -113,7 +115,9 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
     for row, sample in enumerate(samples):
         others = usual - usual_outline(outlines[[row]], stretches[[row]]) / len(samples)
         readings[row, 0] = stretch_of(sampler.outline(sample.summary), others)
+    ceiling = None
     if not site.members and _steady(samples):
+        ceiling = _ceiling_db(sampler, samples, stretches)
         misleading = _misleading(readings[:, 0], tracked.frequencies_hz, peaks_hz)
         # A peak may be a hump of several modes, which another wind moves. The poles do its work better.
         misleading[1:] |= bool(poles.count)
@@ -129,6 +133,7 @@ def observe(site: Site, gateway: str, samples: Sequence[Sample], stretching: boo
         covariances=np.array([sample.covariances for sample in samples]),
         slips=np.nan_to_num(stretches - applied) * stretching,
         readings=readings,
+        ceiling_db=ceiling,
     )
 
 
@@ -144,6 +149,11 @@ def readings_of(
     )
     followed[spreads > TELLING_SPREAD] = np.nan
     return np.column_stack([stretches, shifts, followed, [sample.gauges for sample in samples]])
+
+
+def _ceiling_db(sampler: Sampler, samples: Sequence[Sample], stretches: Floats) -> Floats:
+    hz, spectra = sampler.summariser.hz, sampler.summariser.power(np.array([s.summary for s in samples]))
+    return ceiling_db(np.array([prominence_db(hz, *each) for each in zip(spectra, stretches, strict=True)]))
 
 
 def _misleading(stretches: Floats, tracked_hz: Floats, peaks_hz: Floats) -> Flags:

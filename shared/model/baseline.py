@@ -62,3 +62,8 @@ class Baseline:
 
 def baseline_file(gateway: str) -> str:
     return f"gateways/{gateway}/baseline.npz"
+
+
+def ceiling_file(gateway: str) -> str:
+    """See `ceiling_db`. Only a gateway with no frame and steady shaking has one."""
+    return f"gateways/{gateway}/ceiling.npz"

@@ -54,6 +54,7 @@ class Decision(Message):
     energy: float | None = None  # the mean square of what the SVMs were given
     band_db: bytes = b""  # each band's energy over the baseline's, low to high, as little-endian float16
     frequencies_hz: tuple[float | None, ...] = ()  # the baseline's modes; None where one was not found
+    resonance_hz: float | None = Field(None, gt=0, lt=1e9)  # with no frame: a peak that the baseline lacks
     temperature_c: float | None = None
     beyond_c: float = 0.0  # how far the temperature lies outside the commissioned range
     gauges: dict[Label, float] = Field(default_factory=dict)  # changes, compensated for temperature

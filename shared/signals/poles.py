@@ -21,6 +21,9 @@ LEAST_HEARD = 0.03  # the share of a mode's motion that the past must foretell
 # The templates fit small changes only. A mode is lost if it turns further off than this share, and than so
 # many times its damping, while they read less than the last.
 FAR, FAR_DAMPINGS, SHOWING = 0.025, 2.5, 0.015
+# If they agree that it has fallen, its turning is the reading from so many dampings on. A rise is never read
+# so, because a low mode whose shape has changed turns with the higher ones.
+FALLEN_DAMPINGS = 1.5
 # What is left of a tone leans on a mode by this many windows' variance, out to about this share of frequency.
 TONE_LEANING, TONE_REACH = 10.0, 0.025
 STRETCH, FINEST_STRETCH = 0.01, 0.0005  # standard deviations of the common shift: in all, and in its estimate
@@ -140,8 +143,11 @@ class Poles:
         modes, kinds = np.divmod(columns - 1, each)
         single, shown = (kinds == 0) & (columns > 0), np.zeros(len(toned))
         shown[modes[single]] = changes[single] * np.sign(matched.moves[modes[single]])
-        far = np.abs(matched.moves) > np.maximum(FAR, -FAR_DAMPINGS * self.logs.real / self.logs.imag)
-        lost = (matched.heard < LEAST_HEARD) | (far & (shown < SHOWING))
+        dampings, heard = -self.logs.real / self.logs.imag, matched.heard >= LEAST_HEARD
+        fallen = (-matched.moves > np.maximum(FAR, FALLEN_DAMPINGS * dampings)) & (shown > 0) & (toned < 1)
+        changes = np.where(single & (fallen & heard)[modes], matched.moves[modes], changes)
+        far = np.abs(matched.moves) > np.maximum(FAR, FAR_DAMPINGS * dampings)
+        lost = ~heard | (far & ~fallen & (shown < SHOWING))
         lost &= toned < 1  # a tone may hide a mode
         return np.where(np.where(columns == 0, lost.all(), lost[modes]), np.nan, changes), variances
 

@@ -16,12 +16,12 @@ TREND = 41  # steps over which the load's colour is taken out
 LEAST_LIKENESS = 0.35
 FAR = 0.15  # the likeness given up at the end of the search, so that the nearer of two like peaks wins
 
-_GRID = np.arange(np.log(LOWEST_SHARE), np.log(HIGHEST_SHARE), STEP)
+GRID = np.arange(np.log(LOWEST_SHARE), np.log(HIGHEST_SHARE), STEP)
 
 
 def outline(cell_hz: Floats, levels: Floats) -> Floats:
     """The peaks and valleys of log spectra (..., cells) on the grid, weighted by the bins behind them."""
-    wanted = np.interp(_GRID, np.log(cell_hz / cell_hz[-1]), np.arange(len(cell_hz)))
+    wanted = np.interp(GRID, np.log(cell_hz / cell_hz[-1]), np.arange(len(cell_hz)))
     sums = np.cumsum(levels, axis=-1)
     # Each point is the mean of the cells that it spans, and of one at least.
     reach = np.maximum(np.gradient(wanted), 1) / 2
@@ -30,7 +30,7 @@ def outline(cell_hz: Floats, levels: Floats) -> Floats:
     level = (high - low) / (ends[1] - ends[0]).clip(1e-9)
     padded = np.pad(level, [(0, 0)] * (level.ndim - 1) + [(TREND // 2,) * 2], "reflect")
     peaks: Floats = level - sliding_window_view(padded, TREND, axis=-1).mean(axis=-1)
-    return peaks * np.exp(_GRID / 2)
+    return peaks * np.exp(GRID / 2)
 
 
 def stretch_of(now: Floats, usual: Floats) -> float:
@@ -48,7 +48,7 @@ def stretch_of(now: Floats, usual: Floats) -> float:
 def usual_outline(outlines: Floats, stretches: Floats) -> Floats:
     """The mean of windows' outlines, each moved back by its own stretch."""
     moved = [
-        np.interp(_GRID + np.nan_to_num(own), _GRID, each)
+        np.interp(GRID + np.nan_to_num(own), GRID, each)
         for each, own in zip(outlines, stretches, strict=True)
     ]
     usual: Floats = np.mean(moved, axis=0)

@@ -69,6 +69,22 @@ def test_any_logger_rate_sees_a_few_percent_and_no_change_of_shaking(train, rate
     assert state(tilt=0.2) != "changed"
 
 
+def test_a_mode_that_moves_far_is_a_change_and_a_new_resonance_alone_withholds_intact(train):
+    ask = train(50, building(1200, 50, 0))
+
+    def said(samples):
+        assessment = ask(samples).assessment
+        return assessment.state, "; ".join(assessment.reasons)
+
+    for fall in (0.08, 0.3):
+        state, reasons = said(building(200, 50, 1, shift=-fall * (np.arange(FLOORS) == 1)))
+        assert (state, "the mode of 5.8" in reasons) == ("changed", True), reasons
+    ringing = signal.lfilter(*signal.iirpeak(3.7, 25, 50), np.random.default_rng(2).standard_normal(10_000))
+    state, reasons = said(building(200, 50, 1) + 2 * np.outer(ringing, [1, -1, 0.5]))
+    assert state == "unknown"
+    assert float(reasons.split("a new resonance at ")[1].split()[0]) == pytest.approx(3.7, abs=0.05)
+
+
 def test_noise_with_no_mode_is_never_intact(train):
     noise = np.random.default_rng(0).standard_normal((2, 100_000, 2))
     said = train(100, noise[0])(noise[1]).assessment

@@ -73,6 +73,10 @@ def test_a_mode_that_moves_however_far_never_reads_as_unmoved(poles, mode, shift
     assert np.isnan(reading) or reading * np.sign(shift) > 0.014
 
 
+def test_a_far_fall_is_read_at_its_size(poles):
+    assert read(poles, 2, shifts=np.array([0, 0, 0, -0.08]))[0][4] == pytest.approx(-0.08, abs=0.015)
+
+
 def test_a_mode_beside_a_tone_counts_for_little(poles):
     spreads = poles.shifts(window(100), np.array([3.05]), 0.0)[1]
     assert (spreads[1] > 20, spreads[4] < 2) == (True, True)
@@ -81,3 +85,16 @@ def test_a_mode_beside_a_tone_counts_for_little(poles):
 def test_noise_has_no_poles():
     noise = np.random.default_rng(0).standard_normal((12, 6, 4096))
     assert learned([lagged_covariances(each, lag_count(6, 4096)) for each in noise]).count == 0
+
+
+def test_a_dozen_modes_are_all_followed_by_a_logger_with_many_channels():
+    rng, hz, natural = (
+        np.random.default_rng(0),
+        np.fft.rfftfreq(4096, 1 / 20),
+        np.linspace(3, 8.5, 12)[:, None],
+    )
+    gains, shapes = hz**2 / (natural**2 - hz**2 + 0.04j * natural * hz), rng.standard_normal((36, 12))
+    rows = shapes @ np.fft.irfft(np.fft.rfft(rng.standard_normal((4, 12, 4096))) * gains)
+    rows += rng.standard_normal(rows.shape)
+    poles = learned([lagged_covariances(each, lag_count(36, 4096)) for each in rows])
+    assert np.sum(poles.followed[:, 1] < 0) == 12
