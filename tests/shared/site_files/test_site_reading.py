@@ -138,7 +138,7 @@ LONE_MISTAKES = [
     ("joints.csv", None, "".join(f"n{i},0,0,{i}\n" for i in range(2500)), None, "2,500 joints"),
     ("members.csv", None, "m,BS0,BS1,chord\n" * 5000, None, "5,000 members"),
     ("members.csv", None, "\n" * 2**22, None, "over 4 MB"),
-    (TOML, "version = 2", "version = 3", 3, "should be 1 or 2"),
+    (TOML, "version = 2", "version = 3", 3, "write 1 or 2, not 3"),
     (TOML, "version = 2", "version = ", 3, "not TOML"),
     (TOML, '"footbridge"', '"foot/bridge"', 4, "letters, digits"),
     (TOML, '# watch = ["BS1-BS2"', "watch = [7", 6, '"7" is unknown'),
