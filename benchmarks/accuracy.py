@@ -161,5 +161,5 @@ def _footbridge() -> Scores:
         site = lamella.read_site(Path(folder))
     with AccuracyRig(site, "all", SEED + 40) as rig:
         rig.losses(12, 0.4, 1)
-        rig.healthy(6)
+        rig.healthy(24)
     return _titled("footbridge, all", rig)

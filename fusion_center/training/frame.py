@@ -14,7 +14,7 @@ from fusion_center.training.calibration import aligned, independent, span_of, to
 from fusion_center.training.fitness import unexplained_share
 from fusion_center.training.joint import jointly
 from fusion_center.training.observed import Observed
-from fusion_center.training.physics.causes import Cause, Causes
+from fusion_center.training.physics.causes import MOST_LOAD, Cause, Causes
 from fusion_center.training.physics.fitting import Fit
 from fusion_center.training.physics.gateways import Gateways
 from fusion_center.training.scored import Scored
@@ -38,6 +38,7 @@ ODDS = {
 UNWATCHED_ODDS = 1e-4
 DISTRUSTED = 0.05  # the unexplained share of the pattern that doubles a one-day baseline's lasting variance
 MATCHED = SIZES.tolist().index(0.6)  # the size by which a gateway tells damage from a strange loading
+LEAST_LOAD = 0.04  # of the own weight of one side: the sun there lowers the frequencies over half as much
 SAMPLED_PARTS = 12  # by which the effect of calm weather is measured
 
 
@@ -103,7 +104,7 @@ def train_on_frame(
     homes = {gateway.region: index for index, gateway in enumerate(site.gateways)}
     # An even load moves all frequencies alike, as the seasons do, and its scores cannot tell the two apart.
     # The stretch, which the hub corrects for the seasons, is its test.
-    loads = np.where(atlas.names == "", np.inf, 0.0)
+    loads = np.where(atlas.names == "", np.inf, LEAST_LOAD / MOST_LOAD / moderate)
     return Scored(
         files=files,
         names=atlas.names,

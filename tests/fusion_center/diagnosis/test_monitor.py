@@ -115,6 +115,10 @@ def test_snow_is_a_change_and_no_members_fault(trials, side_deg):
     assert said[-1].grade("A1-A2") == "unknown"
 
 
+def test_a_load_on_one_side_that_does_no_more_than_the_sun_raises_no_alarm(trials):
+    assert trials.run(Scenario(snow=0.01, snow_side_deg=0), 12).state in QUIET
+
+
 def test_even_snow_is_reported_beside_a_member_that_has_failed(trials):
     said = trials.run(Scenario({"B1-C2": 0.6}, snow=0.08), 8)
     assert (named(said), bool(said.added_load)) == (["B1-C2"], True)
